@@ -1,0 +1,36 @@
+"""Writing a file so that readers see all of it or none of it."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fsqs.errors import FsqsError
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a hidden neighbour of `path` to write to, and move it into place if the block succeeds."""
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise FsqsError(
+            f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and the "
+            "free space."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write `content` atomically, as indented JSON."""
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,0 +1,69 @@
+"""What the engine asks of an encoder."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.errors import FsqsError
+
+if TYPE_CHECKING:
+    from fsqs.encoding.sources import TaskSource
+    from fsqs.heads.base import Head
+    from fsqs.pool import Pool
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The vectors of some of the inputs given to `Encoder.encode`."""
+
+    positions: Sequence[int]
+    """Which inputs these are."""
+    vectors: NDArray[np.float32]
+    """[len(positions), dimensions]"""
+    truncated: Sequence[bool] | None = None
+    """Which of them were cut to fit the model."""
+
+
+class Encoder(ABC):
+    """Turns inputs into vectors. Making one is cheap: the model loads in `encode`, if at all.
+
+    An encoder must pickle, so that it can travel to a Dask worker.
+    """
+
+    @abstractmethod
+    def fingerprint(self) -> dict[str, Any]:
+        """Describe, as JSON, all that changes a vector. It keys the cache and is stored in run folders."""
+
+    @abstractmethod
+    def encode(self, inputs: Sequence[Any]) -> Iterator[Encoded]:
+        """Yield every input's vector once, in any order. Each batch is cached as it is yielded."""
+
+    def describe_work(self, inputs: Sequence[Any]) -> str:
+        """Say what encoding `inputs` would take, without doing it."""
+        return f"{len(inputs):,} inputs to embed"
+
+    def check(self, pool: Pool) -> None:  # noqa: B027
+        """Raise `FsqsError` if this encoder shouldn't be tested on `pool`."""
+
+    def trained_head(self) -> Head:
+        """Return the head that this encoder was trained with."""
+        raise FsqsError("The head 'trained' needs an encoder made by `fsqs train`. Name another head.")
+
+    def task_source(self, pool: Pool, needs_inputs: bool) -> TaskSource | None:
+        """Return a source that encodes each episode afresh, where embedding rows once would be wrong.
+
+        That is so if a vector depends on the rest of its set, or if a head `needs_inputs`.
+        """
+        if needs_inputs:
+            raise FsqsError("A head that tunes the encoder needs an encoder made by `fsqs train`.")
+        return None
+
+    def portable(self) -> Encoder:
+        """Return a copy that works on a machine without this one's files."""
+        return self

@@ -1,0 +1,25 @@
+"""Where the cache and the user's datasets are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from fsqs.errors import FsqsError
+
+
+def cache_dir() -> Path:
+    """Return the folder for cached vectors and downloads: `FSQS_CACHE_DIR`, or the platform's."""
+    return Path(os.environ.get("FSQS_CACHE_DIR") or platformdirs.user_cache_dir("fsqs")).expanduser()
+
+
+def data_dir(given: Path | None = None) -> Path | None:
+    """Return the folder that holds a folder per dataset: `given`, `FSQS_DATA_DIR`, or None."""
+    chosen = given or os.environ.get("FSQS_DATA_DIR")
+    if not chosen:
+        return None
+    folder = Path(chosen).expanduser()
+    if not folder.is_dir():
+        origin = "--data-dir" if given else "FSQS_DATA_DIR"
+        raise FsqsError(f"The data folder {folder} doesn't exist. Correct {origin}, or leave it unset.")
+    return folder
