@@ -1,0 +1,80 @@
+"""Elastic warping, pixelation and JPEG compression."""
+
+from functools import cache
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+from fsqs_image.corruptions import filters
+from fsqs_image.corruptions.draws import Draws
+from fsqs_image.corruptions.planes import Planes, to_images, to_planes
+
+
+def elastic(planes: Planes, draws: Draws, strength: float, sigma: float, jitter: float) -> Planes:
+    """Apply a random affine map, then a smooth random displacement. Settings are fractions of the side.
+
+    Departure: the affine step interpolates exactly, where OpenCV rounds positions to 1/32 pixel.
+    """
+    side = planes.shape[-1]
+    columns = np.arange(side, dtype=np.float32)
+    rows = columns[:, None]
+
+    anchors = side / 2 + side // 3 * np.array([(1, 1), (-1, 1), (-1, -1)])  # (row, column)
+    moved = anchors + jitter * side * draws.signed(3, 2)
+    homogeneous = np.concatenate([moved, np.ones((len(planes), 3, 1))], axis=2)
+    back = np.linalg.solve(homogeneous, anchors).astype(np.float32)[..., None, None]
+    positions = back[:, 0] * rows + back[:, 1] * columns + back[:, 2]
+    planes = resample(planes, positions[:, 0], positions[:, 1], "mirror")
+    if strength == 0:
+        return planes
+
+    smooth = filters.gaussian(sigma * side, side, "symmetric", deviations=3)
+    shifts = strength * side * smooth(draws.signed(2, side, side))
+    return resample(planes, rows + shifts[:, 0], columns + shifts[:, 1], "symmetric")
+
+
+def resample(planes: Planes, rows: Planes, columns: Planes, border: filters.Border) -> Planes:
+    """Read each image bilinearly at its own [S, S] positions."""
+    count, channels, side, _ = planes.shape
+    by_channel = planes.swapaxes(0, 1).reshape(channels, -1)
+    top, left = np.floor(rows), np.floor(columns)
+    down, across = rows - top, columns - left
+    firsts = side * side * np.arange(count)[:, None, None]
+    west, east = (filters.fold(left.astype(np.intp) + step, side, border) for step in (0, 1))
+
+    def along_row(step: int) -> Planes:
+        starts = firsts + side * filters.fold(top.astype(np.intp) + step, side, border)
+        near = by_channel.take(starts + west, axis=1)
+        return near + across * (by_channel.take(starts + east, axis=1) - near)
+
+    upper = along_row(0)
+    return (upper + down * (along_row(1) - upper)).swapaxes(0, 1)
+
+
+def pixelate(planes: Planes, draws: Draws, fraction: float) -> Planes:
+    """Shrink to a fraction of the side and enlarge again, exactly as Pillow's box filter does."""
+    side = planes.shape[-1]
+    down, across = _cell_means(int(fraction * side), side)
+    # Each pass rounds half up. A cell has at most four members, so 0.01 more only absorbs float error.
+    return np.floor(down @ np.floor(planes @ across + 0.51) + 0.51)
+
+
+@cache
+def _cell_means(cells: int, side: int) -> tuple[Planes, Planes]:
+    """The matrix that gives each pixel the mean of one cell, and its transpose."""
+    centres = (2 * np.arange(side) + 1) * cells  # in cells, times 2 * side
+    # A centre that lies on a boundary counts towards the earlier cell, but shows the later one.
+    members = (centres // (2 * side))[:, None] == (centres - 1) // (2 * side)
+    means = (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
+    return means, means.T.copy()
+
+
+def jpeg(planes: Planes, draws: Draws, quality: int) -> Planes:
+    """Encode and decode as a baseline JPEG with 4:2:0 chroma."""
+    images = to_images(planes)
+    for image in images:
+        encoded = BytesIO()
+        Image.fromarray(image).save(encoded, "JPEG", quality=quality)
+        image[...] = np.asarray(Image.open(encoded, formats=["JPEG"]))
+    return to_planes(images)
