@@ -2,6 +2,8 @@
 
 Departure: FewShiftBed overlays crops of frost photographs. Here a Gaussian field stands in for each
 photograph, with the mean colour, contrast and spectrum of its crops. It has their grain, but no crystals.
+Their detail gathers at edges, while the field's is spread evenly, so neighbouring pixels of a texture differ
+by 10-20% more on average.
 """
 
 from functools import cache
@@ -22,7 +24,7 @@ class Texture(NamedTuple):
     between: int  # deviation of a crop's mean grey
     within: tuple[int, int, int]  # deviation of each channel inside a crop
     slope: float  # power falls as frequency ** -slope
-    bands: tuple[int, int, int, int]  # percentage of the power between consecutive _BAND_EDGES
+    bands: tuple[int, int, int, int]  # percentage of the power in each band that _BAND_EDGES marks off
 
 
 _BAND_EDGES = (1 / 16, 1 / 8, 1 / 4)  # cycles per pixel
@@ -73,6 +75,9 @@ def _spectrum(texture: Texture, side: int) -> filters.Matrix:
     bands = np.searchsorted(_BAND_EDGES, frequencies)
     frequencies[0, 0] = np.inf
     power = frequencies**-texture.slope
+    if side == 224:
+        # Unshrunk photographs are smooth from pixel to pixel, so the top band's power goes to its coarse end.
+        power *= np.minimum(_BAND_EDGES[-1] / frequencies, 1) ** 6
     power *= (np.array(texture.bands) / np.bincount(bands.ravel(), power.ravel()))[bands]
     return np.sqrt(power / power.mean())
 
