@@ -1,0 +1,26 @@
+"""The kinds of file that hold a table."""
+
+from pathlib import Path
+
+from fsqs.errors import FsqsError
+
+HUB_PREFIX = "hf:"
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
+
+_REMEDIES = {
+    ".xls": "In Excel, save it as .xlsx or CSV UTF-8.",
+    ".ods": "In LibreOffice, save it as .xlsx or .csv.",
+    ".numbers": "In Numbers, choose File > Export To > Excel or CSV.",
+}
+
+
+def readable_suffix(path: Path) -> str:
+    """Return the extension in lower case, if it is one that can be read."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        remedy = _REMEDIES.get(suffix, f"Save it as one of: {', '.join(SUFFIXES)}.")
+        kind = f"{suffix} files" if suffix else "files with no extension"
+        raise FsqsError(f"Cannot read {path}: {kind} are not supported. {remedy}")
+    return suffix
