@@ -1,0 +1,1 @@
+"""The text track: datasets, encoders, users' tables and labelling."""

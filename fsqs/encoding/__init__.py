@@ -1,0 +1,1 @@
+"""From inputs to vectors: the encoder interface, the cache, and the sources that feed evaluation."""

@@ -1,0 +1,1 @@
+"""Frozen text encoders: local models and embedding APIs."""

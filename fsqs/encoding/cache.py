@@ -1,0 +1,148 @@
+"""The vector cache: one SQLite file per encoder, keyed by the content of each input."""
+
+import json
+import logging
+import shutil
+import sqlite3
+import uuid
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.digests import digest
+from fsqs.errors import FsqsError, check_version
+from fsqs.locations import cache_dir
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS encoder (fingerprint TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, truncated INTEGER, crc INTEGER);
+    PRAGMA user_version = {VERSION};
+    COMMIT;
+"""
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class VectorCache:
+    """One encoder's vectors. Processes may share it. If it can't be used, work goes on with a warning."""
+
+    def __init__(self, fingerprint: dict[str, Any]) -> None:
+        self.fingerprint = json.dumps(fingerprint, sort_keys=True)
+        self.path = cache_dir() / "vectors" / f"{digest(fingerprint)[:32]}.sqlite"
+        self._warned = False
+
+    def get(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, NDArray[np.float32], bool]]:
+        """Yield the key, vector and truncation flag of each of `keys` that is here and intact."""
+        damaged = 0
+        with self._tolerating("read"):
+            if not self.path.exists():
+                return
+            with closing(self._connect()) as database:
+                for start in range(0, len(keys) if _version(database, self.path) else 0, 500):
+                    chunk = keys[start : start + 500]
+                    query = f"SELECT * FROM vectors WHERE key IN ({','.join('?' * len(chunk))})"
+                    for key, vector, truncated, crc in database.execute(query, chunk).fetchall():
+                        if isinstance(vector, bytes) and zlib.crc32(key + vector) == crc:
+                            yield key, np.frombuffer(vector, "<f4"), bool(truncated)
+                        else:
+                            damaged += 1
+        if damaged:
+            log.warning("%d vectors in %s are damaged, and will be embedded again.", damaged, self.path)
+
+    def put(self, keys: Sequence[bytes], vectors: NDArray[np.float32], truncated: Sequence[bool]) -> None:
+        """Store a batch in one transaction."""
+        blobs = [vector.astype("<f4").tobytes() for vector in vectors]
+        records = [
+            (key, blob, int(cut), zlib.crc32(key + blob))
+            for key, blob, cut in zip(keys, blobs, truncated, strict=True)
+        ]
+        with self._tolerating("written"):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(self._connect()) as database:
+                if not _version(database, self.path):
+                    database.executescript(_SCHEMA)
+                with database:
+                    database.execute("INSERT OR IGNORE INTO encoder VALUES (?)", [self.fingerprint])
+                    database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", records)
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.path, timeout=120, isolation_level="IMMEDIATE")
+
+    @contextmanager
+    def _tolerating(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and self._set_aside():
+                return
+            if not self._warned:
+                self._warned = True
+                log.warning(
+                    "The cache %s can't be %s (%s), so vectors will be embedded again next time. Free some "
+                    "space, or point FSQS_CACHE_DIR at a writable folder.",
+                    *(self.path, action, error),
+                )
+
+    def _set_aside(self) -> bool:
+        aside = self.path.with_suffix(f".{uuid.uuid4().hex[:6]}.damaged")
+        try:
+            self.path.rename(aside)
+        except OSError:
+            return False
+        log.warning("The cache %s is damaged. It was moved to %s, and a new one begun.", self.path, aside.name)
+        return True
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    """Return the file's format version, or 0 if it has no tables yet."""
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version:
+        check_version(f"The cache {path}", version, VERSION)
+    return version
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    """One encoder's file, as `fsqs cache size` shows it."""
+
+    path: Path
+    model: str
+    vectors: int
+    size: int
+
+
+def cache_entries() -> list[CacheEntry]:
+    """List the cache's files of vectors."""
+    entries = []
+    folder = cache_dir() / "vectors"
+    for path in sorted([*folder.glob("*.sqlite"), *folder.glob("*.damaged")]):
+        try:
+            with closing(sqlite3.connect(path, timeout=120)) as database:
+                fingerprint = json.loads(database.execute("SELECT * FROM encoder").fetchone()[0])
+                count = database.execute("SELECT count(*) FROM vectors").fetchone()[0]
+            model = str(fingerprint.get("model", "unnamed"))
+        except (sqlite3.Error, TypeError, ValueError):
+            model, count = "(unreadable)", 0
+        entries.append(CacheEntry(path, model, count, path.stat().st_size))
+    return entries
+
+
+def clear_cache(entries: Sequence[CacheEntry], everything: bool) -> None:
+    """Delete `entries`, and with `everything` also the downloads and the pinned model revisions."""
+    try:
+        for entry in entries:
+            entry.path.unlink(missing_ok=True)
+        for name in ("downloads", "revisions") if everything else ():
+            if (cache_dir() / name).exists():
+                shutil.rmtree(cache_dir() / name)
+    except OSError as error:
+        raise FsqsError(f"Cannot clear {error.filename}: {error.strerror}.") from error

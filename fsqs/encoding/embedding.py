@@ -1,0 +1,87 @@
+"""Embedding rows once, through the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.encoding.cache import VectorCache
+from fsqs.encoding.encoder import Encoder
+from fsqs.errors import FsqsError
+from fsqs.pool import Inputs, Rows, first_seen_codes
+from fsqs.progress import progress
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """The vectors of some rows, and which of those rows were cut to fit the model."""
+
+    vectors: NDArray[np.float32]
+    truncated: NDArray[np.bool_]
+
+
+class _OnDemand(Sequence[Any]):
+    """Rows whose inputs load when an encoder slices them, so that images never all sit in memory."""
+
+    def __init__(self, inputs: Inputs, rows: Rows) -> None:
+        self.inputs, self.rows = inputs, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self.inputs.load(self.rows[index])
+        return self.inputs.load(self.rows[[index]])[0]
+
+
+def uncached(encoder: Encoder, inputs: Inputs, rows: Rows) -> Sequence[Any]:
+    """Return the distinct inputs among `rows` that `embed` would have to encode."""
+    row_of = dict(zip(inputs.keys(rows), rows.tolist(), strict=True))
+    for key, _, _ in VectorCache(encoder.fingerprint()).get(list(row_of)):
+        del row_of[key]
+    return _OnDemand(inputs, np.array(list(row_of.values()), dtype=np.int64))
+
+
+def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
+    """Return the vectors of `rows`, encoding those that aren't cached and caching each batch at once."""
+    row_keys = inputs.keys(rows)
+    codes = first_seen_codes(row_keys)
+    first = np.unique(codes, return_index=True)[1]
+    keys = [row_keys[position] for position in first]
+    code_of = {key: code for code, key in enumerate(keys)}
+    vectors = np.empty((len(keys), 0), np.float32)
+    truncated, done = np.zeros((2, len(keys)), bool)
+
+    def keep(where: Any, block: NDArray[np.float32], cut: Any) -> None:
+        nonlocal vectors
+        if not vectors.shape[1]:
+            vectors = np.empty((len(keys), block.shape[-1]), np.float32)
+        if block.shape[-1] != vectors.shape[1]:
+            raise FsqsError(
+                f"The encoder gave {block.shape[-1]} dimensions after {vectors.shape[1]}: the model behind "
+                "its name has changed. Drop its old vectors with `fsqs cache clear --model NAME`."
+            )
+        vectors[where], truncated[where], done[where] = block, cut, True
+
+    cache = VectorCache(encoder.fingerprint())
+    for key, vector, was_cut in cache.get(keys):
+        keep(code_of[key], vector, was_cut)
+    missing = np.flatnonzero(~done)
+    if len(missing):
+        with progress("Embedding", len(missing)) as advance:
+            for batch in encoder.encode(_OnDemand(inputs, rows[first[missing]])):
+                where = missing[np.asarray(batch.positions, dtype=np.int64)]
+                finite = np.isfinite(batch.vectors).all(axis=1)
+                if not finite.all():
+                    row = rows[first[where[finite.argmin()]]]
+                    raise FsqsError(f"The encoder gave NaN or infinity for row {row} (counting from 0).")
+                cut = [False] * len(where) if batch.truncated is None else batch.truncated
+                keep(where, batch.vectors, cut)
+                cache.put([keys[code] for code in where], batch.vectors, cut)
+                advance(len(where))
+    if not done.all():
+        raise FsqsError(f"The encoder returned no vector for {(~done).sum()} of its {len(missing)} inputs.")
+    return Embedded(vectors if len(keys) == len(rows) else vectors[codes], truncated[codes])

@@ -1,0 +1,133 @@
+"""Pinning a pretrained model to exact content: a hub commit, or a folder's hash."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fsqs.atomic import atomic_path, write_json
+from fsqs.digests import digest, folder_digest, visible_files
+from fsqs.errors import FsqsError, UnavailableError, first_line, unknown_name
+from fsqs.locations import cache_dir
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A hub model at one commit, or a local folder with one content."""
+
+    source: str
+    revision: str
+    local: bool = False
+    carried: Mapping[str, bytes] | None = field(default=None, repr=False)
+    """A local folder's files, on their way to another machine."""
+
+    @classmethod
+    def resolve(cls, name: str, revision: str | None, aliases: Mapping[str, str]) -> ModelFiles:
+        """Pin a short name, a folder or a hub id."""
+        folder = Path(name).expanduser()
+        if name not in aliases and folder.is_dir():
+            if revision:
+                raise FsqsError(f"{name} is a folder, so it has no revision to choose.")
+            return cls(str(folder.resolve()), folder_digest(folder), local=True)
+        repository = aliases.get(name, name)
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) or (
+            name not in aliases and folder.parent.is_dir()
+        ):
+            raise _unknown_encoder(name, aliases)
+        return cls(repository, _commit(repository, revision))
+
+    def fingerprint(self) -> dict[str, str]:
+        """Name the weights. A folder is the same model wherever it lies."""
+        return {"model": "folder" if self.local else self.source, "revision": self.revision}
+
+    def portable(self) -> ModelFiles:
+        """Carry a local folder's files along."""
+        return replace(self, carried=read_folder(Path(self.source))) if self.local else self
+
+    def location(self) -> tuple[str, str | None]:
+        """Return the name or path, and the revision, to hand to `from_pretrained`."""
+        if self.carried is None:
+            return self.source, None if self.local else self.revision
+        folder = cache_dir() / "downloads" / "models" / self.revision
+        write_folder(folder, self.carried)
+        return str(folder), None
+
+    def has(self, filename: str) -> bool:
+        """Say whether the model comes with a file."""
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import EntryNotFoundError
+
+        source, revision = self.location()
+        if self.local:
+            return (Path(source) / filename).is_file()
+        try:
+            hf_hub_download(source, filename, revision=revision)
+        except EntryNotFoundError:
+            return False
+        return True
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Keep `transformers` quiet while the model loads, and turn its failures into one clear error."""
+        from transformers.utils import logging
+
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        try:
+            yield
+        except FsqsError:
+            raise
+        except Exception as error:
+            remedy = "Check that the folder holds a whole model." if self.local else "Check the connection."
+            kind = UnavailableError if isinstance(error, OSError) and not self.local else FsqsError
+            raise kind(f"Cannot load the model {self.source}: {first_line(error)} {remedy}") from error
+        finally:
+            logging.set_verbosity(verbosity)
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    """Read a folder's visible files into memory."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in visible_files(folder)}
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write, in order, what `read_folder` read."""
+    for name, content in files.items():
+        with atomic_path(folder / name) as scratch:
+            scratch.write_bytes(content)
+
+
+def _unknown_encoder(name: str, aliases: Iterable[str]) -> FsqsError:
+    if "/" in name or "\\" in name:
+        return FsqsError(f"There is no model folder {name}. Check the path, or give a hub id as ORG/NAME.")
+    return unknown_name("encoder", name, aliases, "A hub id (ORG/NAME) or a folder works too.")
+
+
+def _commit(repository: str, revision: str | None) -> str:
+    """Resolve a revision. With none named, the first answer is kept, so a warm cache needs no network."""
+    if revision and _COMMIT.fullmatch(revision):
+        return revision
+    pin = cache_dir() / "revisions" / f"{digest(repository)[:32]}.json"
+    if not revision:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if _COMMIT.fullmatch(commit := json.loads(pin.read_text())["revision"]):
+                return commit
+    from huggingface_hub import hf_hub_download
+
+    try:
+        commit = Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
+    except Exception as error:
+        raise UnavailableError(
+            f"Cannot get the model {repository} from the hub: {first_line(error)} Check its name and the "
+            "connection, or give a folder that holds it."
+        ) from error
+    if not revision:
+        with suppress(FsqsError):
+            write_json(pin, {"model": repository, "revision": commit})
+    return commit

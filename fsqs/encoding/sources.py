@@ -1,0 +1,63 @@
+"""The seam between encoders and evaluation: whatever turns a batch of episodes into a task."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from fsqs.heads.task import Task
+
+if TYPE_CHECKING:
+    from fsqs.episodes import Episodes
+    from fsqs.pool import Rows
+
+
+class TaskSource(ABC):
+    """Gives heads their view of episodes, which holds no query labels."""
+
+    @abstractmethod
+    def task(self, episodes: Episodes, device: torch.device) -> Task:
+        """Build the task of a batch."""
+
+    @abstractmethod
+    def floats_per_row(self) -> int:
+        """Say how much memory a row takes, to size the batches."""
+
+    def truncated(self, rows: Rows) -> int:
+        """Count those of `rows` that were cut to fit the encoder."""
+        return 0
+
+
+@dataclass(frozen=True)
+class VectorTable(TaskSource):
+    """Rows that were embedded once."""
+
+    rows: Rows
+    """Sorted."""
+    vectors: NDArray[np.float32]
+    cut: NDArray[np.bool_] | None = None
+
+    @cached_property
+    def _places(self) -> Rows:
+        places = np.zeros(self.rows[-1] + 1, np.int64)
+        places[self.rows] = np.arange(len(self.rows))
+        return places
+
+    def task(self, episodes: Episodes, device: torch.device) -> Task:
+        places = torch.from_numpy(self._places[np.concatenate([episodes.support, episodes.query], axis=1)])
+        table = torch.from_numpy(np.require(self.vectors, requirements="W"))
+        points = table.index_select(0, places.flatten()).unflatten(0, places.shape).to(device)
+        labels = torch.from_numpy(episodes.support_labels.astype(np.int64)).to(device)
+        return Task.from_points(points, labels, episodes.ways)
+
+    def floats_per_row(self) -> int:
+        return self.vectors.shape[1]
+
+    def truncated(self, rows: Rows) -> int:
+        return 0 if self.cut is None else int(self.cut[self._places[rows]].sum())

@@ -1,0 +1,87 @@
+"""Episodes × vectors × heads -> predictions, in batches of bounded memory."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from fsqs.encoding.sources import TaskSource
+from fsqs.episodes import Episodes
+from fsqs.errors import FsqsError
+from fsqs.heads.base import Head
+from fsqs.heads.composition import Composed
+from fsqs.heads.task import Task
+from fsqs.progress import progress
+
+_BATCH_FLOATS = {"cpu": 6_000_000, "cuda": 60_000_000}
+
+
+@dataclass
+class Answers:
+    """One head's answers to E episodes of Q queries."""
+
+    predictions: NDArray[np.int16] | NDArray[np.int32]
+    """[E, Q] class slots"""
+    confidence: NDArray[np.float16]
+    """[E, Q] the probability of each prediction"""
+    seconds: float = 0.0
+    """Time in the head. Preparation that heads share counts for the first that needs it."""
+
+
+def answer(
+    source: TaskSource, episodes: Episodes, heads: Sequence[Head], device: torch.device
+) -> list[Answers | Exception]:
+    """Run every head on every episode. A head that fails gives its error, and the others go on."""
+    shape, kind = episodes.query.shape, np.int16 if episodes.ways < 2**15 else np.int32
+    outcomes: list[Answers | Exception] = [
+        Answers(np.empty(shape, kind), np.empty(shape, np.float16)) for _ in heads
+    ]
+    size = batch_size(episodes, source.floats_per_row(), device)
+    with progress("Scoring episodes", len(episodes)) as advance, torch.no_grad():
+        for start in range(0, len(episodes), size):
+            part = slice(start, start + size)
+            task = source.task(episodes[part], device)
+            for index, (head, outcome) in enumerate(zip(heads, outcomes, strict=True)):
+                if isinstance(outcome, Answers):
+                    try:
+                        _record(head, task, outcome, part)
+                    except Exception as error:
+                        outcomes[index] = error
+            if not any(isinstance(outcome, Answers) for outcome in outcomes):
+                break
+            advance(len(task.labels))
+    return outcomes
+
+
+def batch_size(episodes: Episodes, floats_per_row: int, device: torch.device) -> int:
+    """Choose how many episodes to hold at once, from the size of their vectors and their Gram matrices."""
+    points = episodes.support.shape[1] + episodes.query.shape[1]
+    return max(1, _BATCH_FLOATS[device.type] // (points * max(floats_per_row, min(points, 4000))))
+
+
+def checked_logits(head: Head, task: Task) -> Tensor:
+    """Run a head, and refuse an answer of the wrong shape or with no valid probabilities."""
+    logits = torch.as_tensor(head.logits(task))
+    expected = [len(task.labels), task.n_queries, task.ways]
+    if list(logits.shape) != expected:
+        raise FsqsError(f"The head returned shape {list(logits.shape)}, not [B, Q, ways] = {expected}.")
+    logits = logits if logits.is_floating_point() else logits.float()
+    if not logits.amax(2).isfinite().all():
+        raise FsqsError("The head returned NaN or infinite scores. Try it with fsqs.check_head.")
+    return logits
+
+
+def _record(head: Head, task: Task, answers: Answers, part: slice) -> None:
+    if not type(head.head if isinstance(head, Composed) else head).__module__.startswith("fsqs."):
+        # An outside head gets a copy, so that one which writes to its inputs can't spoil the others' scores.
+        task = replace(task, support=task.support.clone(), labels=task.labels.clone(), query=task.query.clone())
+    began = time.perf_counter()
+    logits = checked_logits(head, task).detach().mT
+    best, predictions = logits.max(1)
+    answers.predictions[part] = predictions.cpu().numpy()
+    answers.confidence[part] = (logits - best[:, None]).exp().sum(1).reciprocal().float().cpu().numpy()
+    answers.seconds += time.perf_counter() - began

@@ -1,0 +1,60 @@
+"""What each built-in head declares. This is plain data, so that listing heads imports no torch."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TypeVar
+
+T = TypeVar("T", bound=type)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What reports say about a head."""
+
+    transductive: bool
+    assumes_balance: bool
+    paper: str
+
+    @property
+    def kind(self) -> str:
+        """The word for `transductive`."""
+        return "transductive" if self.transductive else "inductive"
+
+
+HEADS: dict[str, tuple[str, Traits]] = {
+    "proto": ("prototypes:Prototypes", Traits(False, False, "Snell et al. 2017")),
+    "simpleshot": ("prototypes:SimpleShot", Traits(False, False, "Wang et al. 2019")),
+    "matching": ("matching:Matching", Traits(False, False, "Vinyals et al. 2016")),
+    "ce": ("gradient:CrossEntropy", Traits(False, False, "Colombo et al. 2023")),
+    "tp": ("transported:TransportedPrototypes", Traits(True, True, "Bennequin et al. 2021")),
+    "pt-map": ("pt_map:PTMap", Traits(True, True, "Hu et al. 2021")),
+    "propagation": ("propagation:Propagation", Traits(True, False, "Liu et al. 2019")),
+    "soft-kmeans": ("soft_kmeans:SoftKMeans", Traits(True, False, "Ren et al. 2018")),
+    "bd-cspn": ("bd_cspn:BDCSPN", Traits(True, True, "Liu et al. 2020")),
+    "laplacianshot": ("laplacianshot:LaplacianShot", Traits(True, False, "Ziko et al. 2020")),
+    "paddle": ("paddle:Paddle", Traits(True, False, "Martin et al. 2022")),
+    "self-training": ("self_training:SelfTraining", Traits(True, False, "Colombo et al. 2023")),
+    "entropy": ("entropy:Entropy", Traits(True, False, "Dhillon et al. 2020")),
+    "tim": ("tim:TIM", Traits(True, True, "Boudiaf et al. 2020")),
+    "alpha-tim": ("alpha_tim:AlphaTIM", Traits(True, False, "Veilleux et al. 2021")),
+    "fisher-rao": ("fisher_rao:FisherRao", Traits(True, True, "Colombo et al. 2023")),
+}
+
+TRANSFORMS = {
+    "center": "subtract the support's mean, or the episode's before a transductive head",
+    "standardize": "centre, and divide each dimension by its deviation",
+    "l2": "scale to unit length",
+    "power": "signed square root of each coordinate",
+    "transport": "move the support onto the queries by optimal transport",
+}
+
+
+def declared(name: str) -> Callable[[T], T]:
+    """Give a built-in head's class the traits that stand under `name` above."""
+
+    def declare(cls: T) -> T:
+        for trait, value in asdict(HEADS[name][1]).items():
+            setattr(cls, trait, value)
+        return cls
+
+    return declare

@@ -1,0 +1,27 @@
+"""Entropy minimisation."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from fsqs.heads.base import require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.gradient import GradientHead, entropy
+
+
+@declared("entropy")
+@dataclass(frozen=True)
+class Entropy(GradientHead):
+    """CE + weight × the queries' mean entropy (Dhillon et al. 2020), fitting the head alone."""
+
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self, at_least_zero=("weight",))
+
+    def regularizer(self, p: Tensor) -> Tensor:
+        return self.weight * entropy(p).mean(1)
+
+    def regularizer_gradient(self, p: Tensor) -> Tensor:
+        return p.log().mul_(-self.weight / p.shape[2])

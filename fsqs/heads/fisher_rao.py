@@ -1,0 +1,36 @@
+"""The Fisher-Rao regulariser."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from fsqs.heads.base import require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.gradient import GradientHead
+
+
+@declared("fisher-rao")
+@dataclass(frozen=True)
+class FisherRao(GradientHead):
+    """CE + weight × mean_i log Σ_j Σ_k sqrt(p_ik p_jk), over queries i and j (Colombo et al. 2023).
+
+    The formula is a reconstruction, and the paper's optimiser and weight are unknown to us. The sum over j
+    factorises, so it costs O(QK). It rewards confident predictions that are spread evenly over the classes.
+    """
+
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self, at_least_zero=("weight",))
+
+    def regularizer(self, p: Tensor) -> Tensor:
+        root = p.sqrt()
+        return self.weight * (root * root.sum(2, keepdim=True)).sum(1).log().mean(1)
+
+    def regularizer_gradient(self, p: Tensor) -> Tensor:
+        root = p.sqrt()
+        totals = root.sum(2, keepdim=True)
+        inverse = (root * totals).sum(1, keepdim=True).reciprocal_()
+        by_root = (totals * inverse).add_((root * inverse).sum(2, keepdim=True))
+        return by_root.div_(root).mul_(self.weight / (2 * p.shape[2]))

@@ -1,0 +1,126 @@
+"""The base of the heads that fit a softmax classifier by gradient descent."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.base import Head, require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.descent import LogitGradient, adam_descent, model_logits, momentum_descent
+from fsqs.heads.geometry import TINY, Span
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import L2, Center, Standardize, Transform
+
+
+class Recipe(NamedTuple):
+    """A solver's settings. Cross-entropy on a separable support has no minimiser, so they define the head."""
+
+    steps: int
+    rate: float
+    temperature: float
+    standardize: bool
+
+
+ADAM = Recipe(steps=1000, rate=1e-4, temperature=15.0, standardize=False)
+"""The recipe of TIM's authors."""
+
+
+@dataclass(frozen=True)
+class Fitted(Head):
+    """Class vectors that start at the support's means. Settings left as None take the solver's defaults."""
+
+    solver: Literal["momentum", "adam"] = "momentum"
+    steps: int | None = None
+    rate: float | None = None
+    temperature: float | None = None
+    standardize: bool | None = None
+
+    momentum_recipe: ClassVar[Recipe] = Recipe(steps=100, rate=0.1, temperature=5.0, standardize=True)
+
+    def __post_init__(self) -> None:
+        require(self, positive=("rate", "temperature"), at_least_zero=("steps",))
+
+    @property
+    def recipe(self) -> Recipe:
+        """The settings in force."""
+        given = {name: value for name in Recipe._fields if (value := getattr(self, name)) is not None}
+        return (ADAM if self.solver == "adam" else self.momentum_recipe)._replace(**given)
+
+    def prepared(self, task: Task) -> Task:
+        """Standardise or centre, then scale to unit length. The authors' recipe only scales."""
+        over: Literal["episode", "support"] = "episode" if self.transductive else "support"
+        first: list[Transform] = [] if self.solver == "adam" else [Center(over)]
+        return task.transformed(*([Standardize(over)] if self.recipe.standardize else first), L2())
+
+    @torch.no_grad()
+    def fit(self, span: Span, start: Tensor, gradient: LogitGradient) -> Tensor:
+        """Descend from the weights `start` on `span`'s points, and return class vectors [B, K, D]."""
+        steps, rate, temperature, _ = self.recipe
+        if self.solver == "adam":
+            return adam_descent(span.points, start, gradient, temperature, steps, rate)
+        return momentum_descent(span, start, gradient, temperature, steps, rate) @ span.points
+
+    def fit_labels(self, span: Span, one_hot: Tensor) -> Tensor:
+        """Minimise the mean cross-entropy of labelled points."""
+        share = 1 / one_hot.shape[2]
+        start = one_hot / one_hot.sum(2, keepdim=True)
+        return self.fit(span, start, lambda logits: logits.softmax(1).sub_(one_hot).mul_(share))
+
+    def query_logits(self, vectors: Tensor, task: Task) -> Tensor:
+        """[B, Q, K]"""
+        return model_logits(vectors, task.query, self.recipe.temperature).mT
+
+    def inductive_form(self) -> Head | None:
+        shared = {field.name: getattr(self, field.name) for field in fields(Fitted)}
+        return CrossEntropy(**shared) if self.transductive else None
+
+
+@declared("ce")
+@dataclass(frozen=True)
+class CrossEntropy(Fitted):
+    """A softmax classifier fitted to the support: the inductive form of every gradient head."""
+
+    def scores(self, task: Task) -> Tensor:
+        task = self.prepared(task)
+        return self.query_logits(self.fit_labels(Span(task.support), task.one_hot), task)
+
+
+@dataclass(frozen=True)
+class GradientHead(Fitted):
+    """Minimises the support's cross-entropy plus a regulariser of the queries. A new head is just that."""
+
+    transductive: ClassVar[bool] = True
+    support_weight: ClassVar[float] = 1.0
+
+    @abstractmethod
+    def regularizer(self, p: Tensor) -> Tensor:
+        """The queries' probabilities [B, K, Q], all above 0 -> one loss per episode [B]."""
+
+    def regularizer_gradient(self, p: Tensor) -> Tensor:
+        """Differentiate `regularizer`, up to a constant per query. A closed form runs about twice as fast."""
+        with torch.inference_mode(False), torch.enable_grad():
+            p = p.clone().requires_grad_()
+            return torch.autograd.grad(self.regularizer(p).sum(), p)[0]
+
+    def scores(self, task: Task) -> Tensor:
+        task = self.prepared(task)
+        labelled, share = task.n_support, self.support_weight / task.n_support
+
+        def gradient(logits: Tensor) -> Tensor:
+            probabilities = logits.softmax(1)
+            p = probabilities[..., labelled:].clamp_min(TINY)
+            pull = self.regularizer_gradient(p) * p
+            pull.addcmul_(p, pull.sum(1, keepdim=True), value=-1)
+            return torch.cat([(probabilities[..., :labelled] - task.one_hot).mul_(share), pull], dim=2)
+
+        return self.query_logits(self.fit(task.span, task.mean_weights(), gradient), task)
+
+
+def entropy(p: Tensor) -> Tensor:
+    """Shannon entropy over the class axis: [B, K, ...] -> [B, ...]."""
+    return -(p * p.log()).sum(1)

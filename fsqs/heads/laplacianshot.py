@@ -1,0 +1,44 @@
+"""LaplacianShot."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.base import Head, require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.prototypes import SimpleShot
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import CENTER_L2
+
+
+@declared("laplacianshot")
+@dataclass(frozen=True)
+class LaplacianShot(Head):
+    """Nearest prototype, with each query drawn towards its neighbours' labels (Ziko et al. 2020)."""
+
+    weight: float = 0.7
+    neighbors: int = 2
+    rounds: int = 20
+
+    max_queries = 4000
+
+    def __post_init__(self) -> None:
+        require(self, positive=("neighbors",), at_least_zero=("weight", "rounds"))
+
+    def scores(self, task: Task) -> Tensor:
+        task = task.transformed(*CENTER_L2)
+        queries = slice(task.n_support, None)
+        apart = task.span.pairwise(queries, queries).detach()
+        apart.diagonal(dim1=1, dim2=2).fill_(torch.inf)
+        nearest = apart.topk(min(self.neighbors, task.n_queries - 1), largest=False).indices
+        nearest = nearest.mT.flatten(1)[:, None].expand(-1, task.ways, -1)
+
+        logits = unary = -task.query_distances(task.mean_weights())
+        for _ in range(self.rounds):
+            votes = logits.softmax(1).gather(2, nearest).unflatten(2, (-1, task.n_queries)).sum(2)
+            logits = unary.add(votes, alpha=self.weight)
+        return logits.mT
+
+    def inductive_form(self) -> Head:
+        return SimpleShot()

@@ -1,0 +1,66 @@
+"""Label propagation."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from fsqs.errors import FsqsError
+from fsqs.heads.base import Head, require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.geometry import TINY
+from fsqs.heads.prototypes import SimpleShot
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import CENTER_L2
+
+
+@declared("propagation")
+@dataclass(frozen=True)
+class Propagation(Head):
+    """Spread the labels over a graph of the support and the queries (Liu et al. 2019).
+
+    The paper learns each point's length scale. Here it is the mean squared distance to the point's
+    neighbours, over `temperature`. Each class spreads the same mass, whatever its number of shots.
+    """
+
+    alpha: float = 0.7
+    """The paper's 0.99 smooths a frozen encoder's labels away."""
+    neighbors: int = 20
+    temperature: float = 4.0
+
+    max_queries = 1000
+
+    def __post_init__(self) -> None:
+        require(self, positive=("alpha", "neighbors", "temperature"))
+        if self.alpha >= 1:
+            raise FsqsError(f"alpha of Propagation must be below 1, not {self.alpha}.")
+
+    def scores(self, task: Task) -> Tensor:
+        task = task.transformed(*CENTER_L2)
+        distances = task.span.pairwise()
+        count = distances.shape[1]
+        nearest = distances.topk(min(self.neighbors + 1, count), largest=False, sorted=False).values
+        scale = (nearest.sum(2, keepdim=True) / (nearest.shape[2] - 1)).clamp_min(1e-3).rsqrt()
+        weights = (distances * scale * (-self.temperature * scale.mT)).clamp_min(-30).exp()
+        weights = weights * (1 - torch.eye(count, device=weights.device))
+        spread = propagate(weights, task.mean_weights()[..., : task.n_support], self.neighbors, self.alpha)
+        return spread.clamp_min(TINY).log()
+
+    def inductive_form(self) -> Head:
+        return SimpleShot()
+
+
+def propagate(weights: Tensor, labels: Tensor, neighbors: int, alpha: float) -> Tensor:
+    """Return the queries' rows [B, Q, K] of (I - alpha D^-1/2 W D^-1/2)^-1 Y.
+
+    `weights` [B, n, n] is symmetric, with the support first, and `labels` is [B, K, S]. An edge is kept if
+    it is among the `neighbors` strongest of either end.
+    """
+    count, labelled = weights.shape[1], labels.shape[2]
+    weakest = weights.detach().topk(min(neighbors, count), sorted=False).values.amin(2, keepdim=True)
+    weights = weights * (weights >= weakest.minimum(weakest.mT) * (1 - 1e-6))
+    scale = weights.sum(2, keepdim=True).clamp_min(TINY).rsqrt()
+    system = torch.eye(count, device=weights.device) - weights * scale * (alpha * scale.mT)
+    factor = torch.linalg.cholesky(system)
+    return torch.cholesky_solve(pad(labels, (0, count - labelled)).mT, factor)[:, labelled:]

@@ -1,0 +1,32 @@
+"""Nearest class mean."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from fsqs.heads.base import Head
+from fsqs.heads.catalogue import declared
+from fsqs.heads.geometry import squared_distances
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import L2, Center
+
+
+@declared("proto")
+@dataclass(frozen=True)
+class Prototypes(Head):
+    """Minus the squared distance to each class's mean, on the vectors as given (Snell et al. 2017)."""
+
+    def scores(self, task: Task) -> Tensor:
+        return -squared_distances(task.class_means(), task.query).mT
+
+
+@declared("simpleshot")
+@dataclass(frozen=True)
+class SimpleShot(Head):
+    """Centre, scale to unit length, then `proto` (Wang et al. 2019).
+
+    The paper centres on its base classes. A frozen encoder has none, so the support's mean stands in.
+    """
+
+    def scores(self, task: Task) -> Tensor:
+        return Prototypes().scores(task.transformed(Center("support"), L2()))

@@ -1,0 +1,133 @@
+"""From a head's name to the head."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
+from fsqs.digests import digest
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.heads import outside, transforms
+from fsqs.heads.base import Head
+from fsqs.heads.catalogue import HEADS, TRANSFORMS
+from fsqs.heads.composition import Composed
+from fsqs.naming import build, parse_name, split_outside_brackets, with_settings
+
+TRAINED = "trained"
+_TRANSFORMS: dict[str, type[transforms.Transform]] = {
+    "center": transforms.Center,
+    "standardize": transforms.Standardize,
+    "l2": transforms.L2,
+    "power": transforms.Power,
+    "transport": transforms.Transport,
+}
+
+
+@dataclass(frozen=True)
+class HeadSpec:
+    """A head's name as typed, with the source of the file that it names. It travels where a head can't."""
+
+    name: str
+    source: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> HeadSpec:
+        """Check a name such as `l2+tp(epsilon=0.1)` or `my_file.py:MyHead` by building its head once."""
+        path = _file_of(parse_name(split_outside_brackets(text, "+")[-1])[0])
+        spec = cls(text.strip(), outside.read_source(path) if path else None)
+        spec.build(_builtin("proto")())
+        return spec
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether this is the head that a checkpoint was trained with."""
+        return split_outside_brackets(self.name, "+")[-1] == TRAINED
+
+    def build(self, trained: Head | None = None) -> Head:
+        """Make the head. `trained` is the encoder's own, if this is that."""
+        *first, last = split_outside_brackets(self.name, "+")
+        steps = tuple(map(_transform, first))
+        if not self.is_trained:
+            name, settings = parse_name(last)
+            head = outside.instantiate(self._target(name), name, settings)
+        elif trained is None:
+            raise FsqsError("The head 'trained' needs an encoder made by `fsqs train`. Name another head.")
+        else:
+            head = trained
+        if steps and head.needs_inputs:
+            raise FsqsError(f"{last} tunes the encoder itself, so it takes no transforms.")
+        return Composed(steps, head) if steps else head
+
+    def fingerprint(self) -> dict[str, Any]:
+        """Describe all that decides the head's answers: its name, which holds its settings, and its code."""
+        if self.is_trained:
+            return {"name": self.name}
+        target = self._target(parse_name(split_outside_brackets(self.name, "+")[-1])[0])
+        owners = inspect.getmro(target if inspect.isclass(target) else type(target))
+        code = [self.source]
+        for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
+            if name not in sys.stdlib_module_names and not name.startswith("fsqs_outside_"):
+                with suppress(OSError, TypeError, KeyError):
+                    code.append(inspect.getsource(sys.modules[name]))
+        return {"name": self.name, "code": digest(code)}
+
+    def _target(self, name: str) -> Any:
+        if path := _file_of(name):
+            return outside.from_source(path, self.source or "", name.rpartition(":")[2])
+        if name in HEADS:
+            return _builtin(name)
+        points = entry_points(group="fsqs.heads")
+        if name in points.names:
+            return points[name].load()
+        if name in TRANSFORMS:
+            raise FsqsError(f"{name!r} is a transform. Put a head after it, as in {name}+proto.")
+        if "(" in name:
+            raise FsqsError(f"In {name!r}, write settings as name(key=value, ...).")
+        raise unknown_name("head", name, [*HEADS, *points.names, TRAINED], "Name your own as my_file.py:MyHead.")
+
+
+def head(name: str, /, **settings: Any) -> Head:
+    """Make a head by name, as in `head("tp", epsilon=0.1)` or `head("transport+matching")`."""
+    *first, last = split_outside_brackets(name, "+")
+    plain = {key: value.item() if hasattr(value, "item") else value for key, value in settings.items()}
+    return HeadSpec.parse("+".join([*first, with_settings(last, plain)]) if settings else name).build()
+
+
+def as_head(given: Any) -> Head:
+    """Take a name, a head, its class, or a function of one episode."""
+    return head(given) if isinstance(given, str) else outside.instantiate(given, repr(given), {})
+
+
+def settings_of(made: Head) -> dict[str, Any]:
+    """Return a head's plain settings, defaults included, for the record."""
+    inner = made.head if isinstance(made, Composed) else made
+    names = [field.name for field in dataclasses.fields(inner)] if dataclasses.is_dataclass(inner) else []
+    values = {name: getattr(inner, name) for name in names}
+    if hasattr(recipe := getattr(inner, "recipe", None), "_asdict"):
+        values |= recipe._asdict()  # type: ignore[union-attr]
+    return {name: value for name, value in values.items() if isinstance(value, int | float | str | None)}
+
+
+def _builtin(name: str) -> type[Head]:
+    module, _, attribute = HEADS[name][0].partition(":")
+    return getattr(import_module(f"fsqs.heads.{module}"), attribute)
+
+
+def _file_of(name: str) -> str | None:
+    if name.endswith(".py"):
+        raise FsqsError(f"Say which head of {name} to use, as in {name}:MyHead.")
+    path = name.rpartition(":")[0]
+    return path if path.endswith(".py") else None
+
+
+def _transform(text: str) -> transforms.Transform:
+    name, settings = parse_name(text)
+    if name not in _TRANSFORMS:
+        raise unknown_name("transform", name, _TRANSFORMS, "The head comes last, as in l2+proto.")
+    return build(_TRANSFORMS[name], name, settings)

@@ -1,0 +1,27 @@
+"""Self-training."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.catalogue import declared
+from fsqs.heads.geometry import Span
+from fsqs.heads.gradient import Fitted
+from fsqs.heads.task import Task
+
+
+@declared("self-training")
+@dataclass(frozen=True)
+class SelfTraining(Fitted):
+    """Fit `ce`, take its answers on the queries as labels, and fit again on both sets.
+
+    A baseline of Colombo et al. (2023), as we reconstruct it.
+    """
+
+    def scores(self, task: Task) -> Tensor:
+        task = self.prepared(task)
+        first = self.query_logits(self.fit_labels(Span(task.support), task.one_hot), task).mT
+        guesses = (first == first.amax(1, keepdim=True)).to(first.dtype)
+        labels = torch.cat([task.one_hot, guesses / guesses.sum(1, keepdim=True)], dim=2)
+        return self.query_logits(self.fit_labels(task.span, labels), task)

@@ -1,0 +1,38 @@
+"""Transported Prototypes."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn.functional import pad
+
+from fsqs.heads.base import Head, require
+from fsqs.heads.catalogue import declared
+from fsqs.heads.prototypes import Prototypes
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import Center
+from fsqs.heads.transport import transport_weights
+
+
+@declared("tp")
+@dataclass(frozen=True)
+class TransportedPrototypes(Head):
+    """Move the support onto the queries, then classify by nearest prototype.
+
+    Bennequin et al. (2021), Algorithm 1. Assumes that the queries have the support's class proportions.
+    """
+
+    epsilon: float = 0.05
+
+    def __post_init__(self) -> None:
+        require(self, at_least_zero=("epsilon",))
+        if not self.epsilon:
+            object.__setattr__(self, "max_queries", 2000)
+
+    def scores(self, task: Task) -> Tensor:
+        task = task.transformed(Center("episode"))
+        moved = transport_weights(task, self.epsilon)
+        prototypes = task.one_hot / task.one_hot.sum(2, keepdim=True) @ moved
+        return -task.query_distances(pad(prototypes, (task.n_support, 0))).mT
+
+    def inductive_form(self) -> Head:
+        return Prototypes()

@@ -1,0 +1,111 @@
+"""How a track, or any outside package, offers datasets, encoders and commands to the engine."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from fsqs.errors import FsqsError
+
+if TYPE_CHECKING:
+    from fsqs.encoding.encoder import Encoder
+    from fsqs.hardware import Hardware
+    from fsqs.pool import Pool
+    from fsqs.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class DataRequest:
+    """A dataset's name or path, with the settings that `--dataset "NAME(key=value)"` and the flags give."""
+
+    source: str
+    data_dir: Path | None = None
+    seed: int = 0
+    split: str | None = None
+    per_class: int | None = None
+    """None is the dataset's default, and 0 is no cap."""
+    text_column: str | None = None
+    label_column: str | None = None
+    domain_column: str | None = None
+    download: bool = False
+    """Permission to fetch a dataset that never downloads unasked."""
+
+    def refuse(self, *settings: str) -> None:
+        """Refuse those of `settings` that were given, as they mean nothing for this dataset."""
+        for setting in settings:
+            if getattr(self, setting):
+                raise FsqsError(f"--{setting.replace('_', '-')} doesn't apply to {self.source}. Leave it out.")
+
+
+class Training(ABC):
+    """A model that a suite trains before it can be tested."""
+
+    @abstractmethod
+    def fingerprint(self) -> dict[str, Any]:
+        """Describe, as JSON, all that decides the trained weights."""
+
+    @abstractmethod
+    def run(self, folder: Path) -> None:
+        """Train into `folder`, resuming what is there. The folder is then an encoder."""
+
+    @abstractmethod
+    def finished(self, folder: Path) -> bool:
+        """Say whether `folder` holds the completed training."""
+
+    def portable(self) -> Training:
+        """Return a copy that works on a machine without this one's files."""
+        return self
+
+
+class Track(ABC):
+    """A modality. Name an instance in the entry-point group `fsqs.tracks`, and keep its module light."""
+
+    modality: str
+    default_encoder: str | None = None
+    datasets: Mapping[str, str] = MappingProxyType({})
+    """Built-in names, each with a line for `fsqs list`."""
+    encoders: Mapping[str, str] = MappingProxyType({})
+    commands: Mapping[str, Callable[..., None]] = MappingProxyType({})
+
+    def reads(self, source: str) -> bool:
+        """Say whether `source`, which is no built-in name, is a user's dataset of this modality."""
+        return False
+
+    @abstractmethod
+    def load(self, request: DataRequest) -> Pool:
+        """Read a dataset."""
+
+    @abstractmethod
+    def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
+        """Make an encoder, without loading its model."""
+
+    def check_training(self, settings: Mapping[str, Any]) -> None:
+        """Raise `FsqsError` unless `settings` describe a model that this track can train."""
+        raise FsqsError(f"There are no {self.modality} models to train.")
+
+    def training(
+        self, request: DataRequest, protocol: Protocol, settings: Mapping[str, Any], hardware: Hardware
+    ) -> Training:
+        """Plan the training of a model that will be tested under `protocol`."""
+        raise FsqsError(f"There are no {self.modality} models to train.")
+
+
+@cache
+def tracks() -> tuple[Track, ...]:
+    """Return the installed tracks, text first."""
+    points = sorted(entry_points(group="fsqs.tracks"), key=lambda point: (point.name != "text", point.name))
+    return tuple(point.load() for point in points)
+
+
+def track_for(modality: str) -> Track:
+    """Return the first track of a modality."""
+    for track in tracks():
+        if track.modality == modality:
+            return track
+    raise FsqsError(f"No installed track handles {modality} inputs. Reinstall fsqs-text.")

@@ -1,0 +1,125 @@
+"""The table of built-in datasets, and turning one into a pool."""
+
+from __future__ import annotations
+
+import csv
+import tarfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fsqs.errors import FsqsError, UnavailableError, unknown_name
+from fsqs.tracks import DataRequest
+from fsqs_text.datasets import readers
+from fsqs_text.datasets.readers import Record
+
+if TYPE_CHECKING:
+    from fsqs.pool import Pool
+
+PER_CLASS = 200
+_VAL, _DEV = ("train", "val", "test"), ("train", "dev", "test")
+_LANGUAGES = ("de", "en", "es", "fr", "ja", "zh")
+_AMAZON_LABELS = ("product_category", "stars")
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """A dataset that is known by name."""
+
+    about: str
+    read: Callable[[DataRequest, str], Iterator[Record]]
+    splits: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+def _amazon(about: str, *languages: str) -> Builtin:
+    return Builtin(f"Product categories of reviews, {about} (your own copy)", partial(readers.amazon, languages), _DEV)
+
+
+DATASETS = {
+    "sample": Builtin(
+        "10 support intents in 2 writing styles; bundled, model-written, for trying things out",
+        readers.sample,
+        ("all",),
+        ("These messages are model-written and model-labelled. Their scores are not a benchmark.",),
+    ),
+    "banking77": Builtin("77 banking intents", readers.banking77, ("train", "test")),
+    "clinc150": Builtin("150 assistant intents, and out-of-scope", readers.clinc150, _VAL),
+    "goemotions": Builtin("27 emotions and neutral, single-label comments", readers.goemotions, _DEV),
+    "tweeteval": Builtin("20 emoji", partial(readers.tweeteval, "emoji"), _VAL),
+    "tweeteval-emotion": Builtin("4 emotions", partial(readers.tweeteval, "emotion"), _VAL),
+    "tweeteval-stance": Builtin("3 stances; 5 targets as domains", partial(readers.tweeteval, "stance"), _VAL),
+    "massive": Builtin("60 assistant intents; languages as domains", readers.massive, _DEV),
+    "amazon": _amazon("languages as domains", *_LANGUAGES),
+    **{f"amazon-{language}": _amazon(f"in {language}", language) for language in _LANGUAGES},
+}
+
+
+def load_builtin(request: DataRequest) -> Pool:
+    """Read the requested split, or all of them."""
+    from fsqs.pool import Pool
+    from fsqs_text.texts import Texts
+
+    dataset = DATASETS[request.source]
+    records = [record for record in _records(dataset, request) if record.text.strip()]
+    if not records:
+        raise _nothing_found(request)
+    texts = Texts([record.text for record in records])
+    return Pool.build(
+        request.source + ("-stars" if request.label_column == "stars" else ""),
+        texts,
+        labels=[record.label for record in records],
+        domains=[record.domain for record in records],
+        identities=_linked(texts.identities(), [record.item for record in records]),
+        split=request.split,
+        per_class=PER_CLASS,
+        drop_small_classes=True,
+        notes=dataset.notes,
+    )
+
+
+def _records(dataset: Builtin, request: DataRequest) -> Iterator[Record]:
+    request.refuse("text_column", "domain_column")
+    if not request.source.startswith("amazon"):
+        request.refuse("label_column")
+    elif request.label_column not in (None, *_AMAZON_LABELS):
+        raise unknown_name("label of the Amazon reviews", str(request.label_column), _AMAZON_LABELS)
+    if request.split not in (None, "all", *dataset.splits):
+        raise unknown_name(f"split of {request.source}", str(request.split), dataset.splits)
+    for split in dataset.splits if request.split in (None, "all") else [str(request.split)]:
+        try:
+            yield from dataset.read(request, split)
+        except FsqsError:
+            raise
+        except (ValueError, LookupError, TypeError, OSError, EOFError, csv.Error, tarfile.TarError) as error:
+            raise FsqsError(
+                f"The {split} files of {request.source} in {request.data_dir or 'the cache'} are not in the "
+                f"publisher's format ({type(error).__name__}: {error}). Replace them with the originals."
+            ) from error
+
+
+def _nothing_found(request: DataRequest) -> FsqsError:
+    if request.source.startswith("amazon"):
+        return UnavailableError(
+            "The Amazon reviews were withdrawn and are licensed for academic research only, so they never "
+            "download unasked. Put your dataset_<language>_<train|dev|test>.json files in amazon/ in the data "
+            f'folder (FSQS_DATA_DIR), or fetch an unofficial copy with "{request.source}(download=true)".'
+        )
+    return FsqsError(f"{request.source} has no rows in {request.data_dir}. Replace its files with the originals.")
+
+
+def _linked(texts: Sequence[str], items: Sequence[str | None]) -> Sequence[str] | list[int]:
+    """Give one identity to rows that share a text or an item, directly or through other rows."""
+    if not any(items):
+        return texts
+    import numpy as np
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    from fsqs.pool import first_seen_codes
+
+    count = len(texts)
+    ends = first_seen_codes(texts), first_seen_codes(items) + count
+    _, components = connected_components(coo_array((np.ones(count), ends), shape=(2 * count, 2 * count)))
+    return components[ends[0]].tolist()

@@ -1,0 +1,34 @@
+"""Texts as a pool's inputs."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from fsqs.digests import content_key, digest
+from fsqs.errors import FsqsError
+from fsqs.pool import Inputs, Rows
+
+
+class Texts(Inputs):
+    """Non-empty texts, without outer whitespace."""
+
+    modality = "text"
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        for row, text in enumerate(texts):
+            if not isinstance(text, str) or not text.strip():
+                raise FsqsError(f"Row {row} (counting from 0) has no text: {text!r}. Fill it in or remove it.")
+        # A lone surrogate, as JSON can hold, would stop a tokeniser.
+        self.texts = [text.strip().encode(errors="replace").decode() for text in texts]
+
+    def keys(self, rows: Rows) -> list[bytes]:
+        return [content_key(text.encode()) for text in self.load(rows)]
+
+    def load(self, rows: Rows) -> list[str]:
+        return [self.texts[row] for row in rows.tolist()]
+
+    def digest(self) -> str:
+        return digest(self.texts)
+
+    def identities(self) -> list[str]:
+        """Name each text's item: texts that differ only in case or spacing are one."""
+        return [" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in self.texts]
