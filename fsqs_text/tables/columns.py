@@ -44,9 +44,11 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: Wanted) -> int:
     top = top[:HEADER_SEARCH_ROWS]
     if not top:
         return next(index for index, row in enumerate(rows) if count_filled(row))
-    best, best_named, widest_above = None, 0, 0
+    best, best_named, widest_above = None, 0.0, 0
     for index, count in top:
-        named = wanted.named_in(rows[index])
+        named: float = wanted.named_in(rows[index])
+        if count == 1 and "text" not in map(_key, rows[index]):
+            named /= 2  # a lone word such as "Feedback" may be the title
         # A data row can hold a word such as "topic" too, so one name needs the layout to agree.
         set_apart = count > widest_above or not count_filled(rows[index - 1])
         if named > best_named and (named > 1 or set_apart):

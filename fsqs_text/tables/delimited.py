@@ -37,8 +37,12 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
         return Sheet(name, [], [], [])
     delimiter = max(candidates, key=lambda candidate: _fit(samples[candidate], wanted))
     header = samples[delimiter][find_header(samples[delimiter], wanted)]
+    if len(header) == 1:
+        delimiter = candidates[0]
 
-    if suffix == ".txt" and not wanted.named_in(header) and (delimiter != "\t" or len(header) == 1):
+    only_texts = "label" not in wanted.required and wanted.choices["text"] is None
+    tabbed = delimiter == "\t" and len(header) > 1
+    if suffix == ".txt" and only_texts and not tabbed and not wanted.named_in(header):
         logger.warning("%s has no known column name at its top, so each line was read as one text.", name)
         rows, _ = _parse(name, text, first_line, delimiter=_NO_DELIMITER, quoting=csv.QUOTE_NONE)
         return Sheet(name, ["text"], rows, range(1, len(rows) + 1))
@@ -81,7 +85,8 @@ def write_delimited(path: Path, columns: list[Cell], rows: list[list[Cell]], del
 
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=delimiter))
+    with _cell_limit():
+        return list(csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=delimiter))
 
 
 def _fit(sample: list[list[str]], wanted: Wanted) -> tuple[int, bool, float]:
