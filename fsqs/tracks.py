@@ -16,6 +16,7 @@ from fsqs.errors import FsqsError
 if TYPE_CHECKING:
     from fsqs.encoding.encoder import Encoder
     from fsqs.hardware import Hardware
+    from fsqs.heads.catalogue import Traits
     from fsqs.pool import Pool
     from fsqs.protocol import Protocol
 
@@ -33,6 +34,7 @@ class DataRequest:
     text_column: str | None = None
     label_column: str | None = None
     domain_column: str | None = None
+    drop_small_classes: bool = False
     download: bool = False
     """Permission to fetch a dataset that never downloads unasked."""
 
@@ -71,6 +73,8 @@ class Track(ABC):
     datasets: Mapping[str, str] = MappingProxyType({})
     """Built-in names, each with a line for `fsqs list`."""
     encoders: Mapping[str, str] = MappingProxyType({})
+    heads: Mapping[str, tuple[str, Traits]] = MappingProxyType({})
+    """Heads that only this modality can use: `module:Class`, and what it declares."""
     commands: Mapping[str, Callable[..., None]] = MappingProxyType({})
 
     def reads(self, source: str) -> bool:

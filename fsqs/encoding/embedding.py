@@ -1,6 +1,7 @@
 """Embedding rows once, through the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.encoding.cache import VectorCache
-from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.errors import FsqsError
 from fsqs.pool import Inputs, Rows, first_seen_codes
 from fsqs.progress import progress
@@ -72,7 +73,8 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
     missing = np.flatnonzero(~done)
     if len(missing):
         with progress("Embedding", len(missing)) as advance:
-            for batch in encoder.encode(_OnDemand(inputs, rows[first[missing]])):
+
+            def store(batch: Encoded) -> None:
                 where = missing[np.asarray(batch.positions, dtype=np.int64)]
                 finite = np.isfinite(batch.vectors).all(axis=1)
                 if not finite.all():
@@ -82,6 +84,24 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
                 keep(where, batch.vectors, cut)
                 cache.put([keys[code] for code in where], batch.vectors, cut)
                 advance(len(where))
+
+            _drain(encoder.encode(_OnDemand(inputs, rows[first[missing]])), store)
     if not done.all():
         raise FsqsError(f"The encoder returned no vector for {(~done).sum()} of its {len(missing)} inputs.")
     return Embedded(vectors if len(keys) == len(rows) else vectors[codes], truncated[codes])
+
+
+def _drain(batches: Iterator[Encoded], store: Callable[[Encoded], None]) -> None:
+    """Store every batch. Ctrl-C during a store is passed to the encoder, to hand over what it already holds."""
+    stream = (batch for batch in batches) if not isinstance(batches, Generator) else batches
+    with closing(stream):
+        for batch in stream:
+            try:
+                store(batch)
+            except KeyboardInterrupt as interrupt:
+                store(batch)
+                with suppress(StopIteration):
+                    store(stream.throw(interrupt))
+                for held in stream:
+                    store(held)
+                raise

@@ -36,6 +36,11 @@ class Encoder(ABC):
     An encoder must pickle, so that it can travel to a Dask worker.
     """
 
+    @property
+    def transductive(self) -> bool:
+        """Whether a query's vector depends on the other queries, which makes every head transductive."""
+        return False
+
     @abstractmethod
     def fingerprint(self) -> dict[str, Any]:
         """Describe, as JSON, all that changes a vector. It keys the cache and is stored in run folders."""

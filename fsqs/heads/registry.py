@@ -7,7 +7,7 @@ import inspect
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
+from pkgutil import resolve_name
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -18,6 +18,7 @@ from fsqs.heads.base import Head
 from fsqs.heads.catalogue import HEADS, TRANSFORMS
 from fsqs.heads.composition import Composed
 from fsqs.naming import build, parse_name, split_outside_brackets, with_settings
+from fsqs.tracks import tracks
 
 TRAINED = "trained"
 _TRANSFORMS: dict[str, type[transforms.Transform]] = {
@@ -82,6 +83,9 @@ class HeadSpec:
             return outside.from_source(path, self.source or "", name.rpartition(":")[2])
         if name in HEADS:
             return _builtin(name)
+        offered = {key: target for track in tracks() for key, (target, _) in track.heads.items()}
+        if name in offered:
+            return resolve_name(offered[name])
         points = entry_points(group="fsqs.heads")
         if name in points.names:
             return points[name].load()
@@ -89,7 +93,7 @@ class HeadSpec:
             raise FsqsError(f"{name!r} is a transform. Put a head after it, as in {name}+proto.")
         if "(" in name:
             raise FsqsError(f"In {name!r}, write settings as name(key=value, ...).")
-        raise unknown_name("head", name, [*HEADS, *points.names, TRAINED], "Name your own as my_file.py:MyHead.")
+        raise unknown_name("head", name, [*HEADS, *offered, *points.names, TRAINED], "Name your own as my_file.py:MyHead.")
 
 
 def head(name: str, /, **settings: Any) -> Head:
@@ -115,8 +119,7 @@ def settings_of(made: Head) -> dict[str, Any]:
 
 
 def _builtin(name: str) -> type[Head]:
-    module, _, attribute = HEADS[name][0].partition(":")
-    return getattr(import_module(f"fsqs.heads.{module}"), attribute)
+    return resolve_name(f"fsqs.heads.{HEADS[name][0]}")
 
 
 def _file_of(name: str) -> str | None:

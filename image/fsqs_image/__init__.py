@@ -1,0 +1,1 @@
+"""The image track: datasets under support/query shift, corruptions, backbones and training."""

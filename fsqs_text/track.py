@@ -1,0 +1,66 @@
+"""What the text track offers to the engine. Importing this loads nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from fsqs.hardware import Hardware
+from fsqs.naming import build
+from fsqs.tracks import DataRequest, Track
+from fsqs_text import commands
+from fsqs_text.datasets.builtin import DATASETS, load_builtin
+
+if TYPE_CHECKING:
+    from fsqs.encoding.encoder import Encoder
+    from fsqs.pool import Pool
+
+MODELS = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    "albert-small": "sentence-transformers/paraphrase-albert-small-v2",
+    "minilm-multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "distilroberta": "distilbert/distilroberta-base",
+    "roberta-base": "FacebookAI/roberta-base",
+    "roberta-large": "FacebookAI/roberta-large",
+    "xlmr-base": "FacebookAI/xlm-roberta-base",
+    "xlmr-large": "FacebookAI/xlm-roberta-large",
+    "xlmr-xl": "facebook/xlm-roberta-xl",
+}
+
+
+class TextTrack(Track):
+    """Texts, embedded by frozen local models or by an API."""
+
+    modality = "text"
+    default_encoder = "minilm"
+    datasets = MappingProxyType({name: dataset.about for name, dataset in DATASETS.items()})
+    encoders = MappingProxyType({**MODELS, "openai:MODEL": "any OpenAI-compatible endpoint"})
+    commands = MappingProxyType({"label": commands.label})
+
+    def reads(self, source: str) -> bool:
+        return source.startswith("hf:") or Path(source).expanduser().is_file()
+
+    def load(self, request: DataRequest) -> Pool:
+        from fsqs_text.datasets.own import load_own
+
+        return load_builtin(request) if request.source in DATASETS else load_own(request)
+
+    def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
+        if name.startswith("openai:"):
+            from fsqs_text.encoders.api import ApiEncoder
+
+            return build(ApiEncoder, name, settings, model=name.removeprefix("openai:"))
+        from fsqs.encoding.model_files import ModelFiles
+        from fsqs_text.encoders.local import LocalEncoder
+
+        rest = dict(settings)
+        files = ModelFiles.resolve(name, rest.pop("revision", None), MODELS)
+        if files.source.startswith("intfloat/") and "e5" in files.source and "instruct" not in files.source:
+            rest.setdefault("prefix", "query: ")
+        return build(LocalEncoder, name, rest, files=files, hardware=hardware)
+
+
+TRACK = TextTrack()

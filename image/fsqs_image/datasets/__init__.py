@@ -1,0 +1,1 @@
+"""The image benchmarks, and users' own images."""

@@ -1,0 +1,127 @@
+"""The three benchmarks of FewShiftBed (Bennequin et al. 2021)."""
+
+import string
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from fsqs.errors import FsqsError, UnavailableError, unknown_name
+from fsqs.pool import Pool, encode_values
+from fsqs.tracks import DataRequest
+from fsqs_image import corruptions
+from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records
+from fsqs_image.datasets.folders import image_files
+from fsqs_image.images import CorruptedImages, StoredImages
+
+_CHARACTERS = {"train": string.ascii_uppercase + "abcdefghijklmnop", "val": "qrstuvwxyz", "test": string.digits}
+
+
+def load_benchmark(request: DataRequest) -> Pool:
+    """Read one split's classes and domains: by default, the test split's."""
+    request.refuse("text_column", "label_column", "domain_column")
+    split = request.split or "test"
+    if split not in _CHARACTERS:
+        raise unknown_name(f"split of {request.source}", split, _CHARACTERS)
+    load = {"cifar100-c": _cifar, "miniimagenet-c": _mini_imagenet, "femnist": _femnist}[request.source]
+    return load(request, split)
+
+
+def members(name: str) -> dict[str, set[str]]:
+    """Return the classes, or FEMNIST's writers, of each split."""
+    content = tomllib.loads(files(__package__).joinpath("splits", f"{name}.toml").read_text())
+    return {split: set(names.split()) for split, names in content.items()}
+
+
+def _cifar(request: DataRequest, split: str) -> Pool:
+    parts = _parts(request, "cifar100", "uoft-cs/cifar100", "aadb3af77e9048adbea6b47c21a81e47dd092ae5")
+    spelling = {"cra": "crab"}  # the hub's typo
+    classes = members("cifar100")[split]
+    records = read_records(parts, "img", "fine_label", None, lambda name, _: spelling.get(name, name) in classes)
+    records.labels = [spelling.get(name, name) for name in records.labels]
+    return _corrupted(request, split, records, 32)
+
+
+def _mini_imagenet(request: DataRequest, split: str) -> Pool:
+    classes = members("miniimagenet")[split]
+    folder = _folder(request, "mini-imagenet")
+    if folder and not folder_parts(folder):
+        records = Records()
+        for path in image_files(folder):
+            if path.parent.name in classes:
+                records.add(path, str(path), path.parent.name)
+    else:
+        # The hub's splits divide images, not classes. Its train and validation make up the 600 of a class.
+        parts = [part for part in _parts(request, "mini-imagenet", "timm/mini-imagenet") if part.split != "test"]
+        records = read_records(parts, "image", "label", None, lambda name, _: name in classes)
+    return _corrupted(request, split, records, 224)
+
+
+def _femnist(request: DataRequest, split: str) -> Pool:
+    writers = members("femnist")
+    known, classes = set().union(*writers.values()), set(_CHARACTERS[split])
+
+    def keep(character: str, writer: str) -> bool:
+        if writer not in known:
+            raise FsqsError(
+                f"This FEMNIST has the writer {writer!r}, which is not one of LEAF's ids (such as f0000_14), "
+                "so the benchmark's writer split can't be applied. Use a copy with LEAF's ids."
+            )
+        return character in classes and writer in writers[split]
+
+    records = read_records(_parts(request, "femnist", "flwrlabs/femnist"), "image", "character", "writer_id", keep)
+    _require_rows(request, split, records)
+    found, total = len(set(records.domains)), len(writers[split])
+    return Pool.build(
+        request.source,
+        StoredImages(records.files, records.names, 28),
+        records.labels,
+        records.domains,
+        split=split,
+        defaults={"shots": 1, "queries": 1, "episodes": 2000},
+        drop_small_classes=True,
+        notes=(f"This copy has {found:,} of the split's {total:,} writers.",) if found < total else (),
+    )
+
+
+def _corrupted(request: DataRequest, split: str, records: Records, side: int) -> Pool:
+    _require_rows(request, split, records)
+    clean = StoredImages(records.files, records.names, side)
+    base = Pool.build(request.source, clean, records.labels)
+    domains = corruptions.domains(side, split)
+    codes, names = encode_values(f"{name}-{severity}" for name, severity in domains)
+    return Pool(
+        request.source,
+        CorruptedImages(clean, domains, request.seed),
+        rows=np.arange(len(base) * len(domains)),
+        labels=np.tile(base.labels, len(domains)),
+        domains=np.repeat(codes, len(base)),
+        identities=np.tile(base.identities, len(domains)),
+        class_names=base.class_names,
+        domain_names=names,
+        split=split,
+        defaults={"queries": 8, "episodes": 2000},
+        drop_small_classes=True,
+    )
+
+
+def _folder(request: DataRequest, name: str) -> Path | None:
+    return request.data_dir / name if request.data_dir and (request.data_dir / name).is_dir() else None
+
+
+def _parts(request: DataRequest, name: str, hub_id: str, revision: str | None = None) -> list[Part]:
+    remedy = f"Save the Parquet files of {hub_id} in {name}/data/ in the data folder (FSQS_DATA_DIR)."
+    folder = _folder(request, name)
+    parts = folder_parts(folder) if folder else hub_parts(hub_id, revision, remedy)
+    if not parts:
+        raise UnavailableError(f"{folder} holds no data. {remedy}")
+    return parts
+
+
+def _require_rows(request: DataRequest, split: str, records: Records) -> None:
+    if not records.files:
+        raise UnavailableError(
+            f"This copy of {request.source} has no image of the {split} split's classes. "
+            "Check its folder in FSQS_DATA_DIR."
+        )

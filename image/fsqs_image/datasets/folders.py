@@ -1,0 +1,35 @@
+"""Reading images that are sorted into folders."""
+
+import logging
+from pathlib import Path
+
+from fsqs.digests import visible_files
+from fsqs.errors import FsqsError
+from fsqs_image.datasets.columns import Records
+from fsqs_image.decoding import SUFFIXES
+
+log = logging.getLogger(__name__)
+
+
+def image_files(folder: Path) -> list[Path]:
+    """List the images below `folder`. Hidden files are passed over, and other stray files with a notice."""
+    files = [path for path in visible_files(folder) if "__MACOSX" not in path.parts]
+    if stray := [path for path in files if path.suffix.lower() not in SUFFIXES]:
+        log.warning("Ignored %d files in %s that aren't images, such as %s.", len(stray), folder, stray[0].name)
+    return [path for path in files if path.suffix.lower() in SUFFIXES]
+
+
+def read_folders(roots: list[Path]) -> Records:
+    """Read `class/image` or `domain/class/image` below each of `roots`."""
+    found = [(path, path.relative_to(root).parts[:-1]) for root in roots for path in image_files(root)]
+    by_depth = {len(parts): path for path, parts in found}
+    if len(by_depth) != 1 or not by_depth.keys() <= {1, 2}:
+        seen = " and ".join(map(str, by_depth.values())) or "no images"
+        raise FsqsError(
+            f"Lay out the images in {roots[0]} all as CLASS/image.png, or all as DOMAIN/CLASS/image.png. "
+            f"Found {seen}."
+        )
+    records = Records()
+    for path, parts in found:
+        records.add(path, str(path), parts[-1], parts[0] if len(parts) == 2 else "")
+    return records

@@ -1,0 +1,104 @@
+"""Images as a pool's inputs: stored ones, and stored ones under corruptions."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+
+from fsqs.digests import content_key, digest
+from fsqs.errors import FsqsError
+from fsqs.pool import Inputs, Rows
+from fsqs_image.corruptions import corrupt
+from fsqs_image.decoding import Pixels, decode, square
+
+_KEEP_DECODED = 64 * 64 * 3  # images of at most this many bytes are decoded once
+
+
+class Images(Inputs):
+    """Inputs that load as [H, W, 3] arrays."""
+
+    modality = "image"
+    side: int | None = None
+    """The side of every image, where the dataset has one."""
+    zoom: bool = False
+    """Whether the benchmark's models enlarge by 1.15 and crop the centre."""
+
+    @abstractmethod
+    def load(self, rows: Rows, draw: int = 0) -> list[Pixels]:
+        """Return the images. Testing uses draw 0; training passes a new one each step, for fresh noise."""
+
+
+class StoredImages(Images):
+    """Image files, on disk or in memory."""
+
+    def __init__(self, files: Sequence[bytes | Path], names: Sequence[str], side: int | None = None) -> None:
+        self.files, self.names, self.side = files, names, side
+        self._keys = [content_key(_content(file)) for file in files]
+        self._decoded: dict[int, Pixels] = {}
+
+    def keys(self, rows: Rows) -> list[bytes]:
+        return [self._keys[row] for row in rows.tolist()]
+
+    def load(self, rows: Rows, draw: int = 0) -> list[Pixels]:
+        return [self._one(row) for row in rows.tolist()]
+
+    def digest(self) -> str:
+        return digest([content_key(b"".join(self._keys)).hex(), self.side])
+
+    def portable(self) -> StoredImages:
+        carried = copy(self)
+        carried.files, carried._decoded = list(map(_content, self.files)), {}
+        return carried
+
+    def _one(self, row: int) -> Pixels:
+        if row in self._decoded:
+            return self._decoded[row]
+        pixels = decode(_content(self.files[row]), self.names[row])
+        pixels = square(pixels, self.side) if self.side else pixels
+        if pixels.size <= _KEEP_DECODED:
+            self._decoded[row] = pixels
+        return pixels
+
+
+class CorruptedImages(Images):
+    """Every stored image under every domain. Row r is image r % N under domain r // N.
+
+    A row's corruption depends only on the seed, the image's content, the domain and the draw.
+    """
+
+    zoom = True
+
+    def __init__(self, clean: StoredImages, domains: Sequence[tuple[str, int]], seed: int) -> None:
+        self.clean, self.domains, self.seed, self.side = clean, domains, seed, clean.side
+
+    def keys(self, rows: Rows, draw: int = 0) -> list[bytes]:
+        domains, images = np.divmod(rows, len(self.clean.files))
+        tags = [f"{name}/{severity}/{self.side}/{self.seed}/{draw}".encode() for name, severity in self.domains]
+        pairs = zip(self.clean.keys(images), domains.tolist(), strict=True)
+        return [content_key(key + tags[domain]) for key, domain in pairs]
+
+    def load(self, rows: Rows, draw: int = 0) -> list[Pixels]:
+        domains, images = np.divmod(rows, len(self.clean.files))
+        pixels = np.stack(self.clean.load(images))
+        seeds = [int.from_bytes(key) for key in self.keys(rows, draw)]
+        for domain in np.unique(domains):
+            chosen = np.flatnonzero(domains == domain)
+            pixels[chosen] = corrupt(pixels[chosen], *self.domains[domain], [seeds[i] for i in chosen])
+        return list(pixels)
+
+    def digest(self) -> str:
+        return digest([self.clean.digest(), list(self.domains), self.seed])
+
+    def portable(self) -> CorruptedImages:
+        return CorruptedImages(self.clean.portable(), self.domains, self.seed)
+
+
+def _content(file: bytes | Path) -> bytes:
+    try:
+        return file if isinstance(file, bytes) else file.read_bytes()
+    except OSError as error:
+        raise FsqsError(f"Cannot read the image {file!r}: {error.strerror}.") from error

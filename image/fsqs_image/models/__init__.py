@@ -1,0 +1,1 @@
+"""Backbones, learned heads, checkpoints, and the encoders made of them."""

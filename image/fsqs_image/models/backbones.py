@@ -1,0 +1,95 @@
+"""Conv4 and ResNet-18, from [N, 3, S, S] to vectors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import max_pool2d
+
+from fsqs_image.models import winograd
+
+
+class Conv4(nn.Module):
+    """Four blocks of 3x3 convolution (64 channels), batch norm, ReLU and 2x2 max-pooling, flattened.
+
+    ReLU comes after the pooling, which gives the same values from a quarter of the work. The convolutions
+    have no bias, as batch norm would cancel it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(_convolution(inputs, 64, 3) for inputs in (3, 64, 64, 64))
+        self.norms = nn.ModuleList(nn.BatchNorm2d(64) for _ in range(4))
+
+    @staticmethod
+    def dimensions(side: int) -> int:
+        """The length of the vector of an image of this side."""
+        return 64 * (side // 16) ** 2
+
+    def forward(self, images: Tensor) -> Tensor:
+        first, *others = zip(self.convolutions, self.norms, strict=True)
+        maps = _block(images, *first)
+        if maps.is_cpu and maps.dtype == torch.float32 and len(maps) >= 16 and maps.shape[2] <= 48:
+            maps = maps.permute(2, 3, 0, 1).contiguous()
+            for convolution, norm in others:
+                maps = _winograd_block(maps, convolution, norm)
+            return maps.permute(2, 3, 0, 1).flatten(1)
+        for convolution, norm in others:
+            maps = _block(maps, convolution, norm)
+        return maps.flatten(1)
+
+
+def _block(maps: Tensor, convolution: nn.Module, norm: nn.Module) -> Tensor:
+    return max_pool2d(norm(convolution(maps)), 2).relu_()
+
+
+def _winograd_block(maps: Tensor, convolution: nn.Module, norm: nn.Module) -> Tensor:
+    """`_block` on [S, S, N, C]. Batch norm and pooling each get a channels-last view of the same memory."""
+    side, _, count, channels = maps.shape
+    maps = winograd.convolve(maps, convolution.get_parameter("weight"))
+    maps = norm(maps.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    pooled = max_pool2d(maps.reshape(1, side, side, -1).permute(0, 3, 1, 2), 2).relu_()
+    return pooled.permute(0, 2, 3, 1).reshape(side // 2, side // 2, count, channels)
+
+
+class ResNet18(nn.Module):
+    """He et al. (2016), up to the global average."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(_convolution(3, 64, 7, 2), nn.BatchNorm2d(64), nn.MaxPool2d(3, 2, 1), nn.ReLU())
+        widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
+        self.blocks = nn.Sequential(*map(_Residual, widths[:-1], widths[1:]))
+
+    @staticmethod
+    def dimensions(side: int) -> int:
+        """The length of the vector of an image of any side."""
+        return 512
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.blocks(self.stem(images)).mean((2, 3))
+
+
+class _Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = nn.Sequential(
+            _convolution(inputs, outputs, 3, stride),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(inplace=True),
+            _convolution(outputs, outputs, 3),
+            nn.BatchNorm2d(outputs),
+        )
+        projection = [_convolution(inputs, outputs, 1, stride), nn.BatchNorm2d(outputs)] if stride > 1 else []
+        self.shortcut = nn.Sequential(*projection)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (self.body(maps) + self.shortcut(maps)).relu_()
+
+
+def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Conv2d:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+    nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
+    return convolution
+
+
+BACKBONES: dict[str, type[Conv4] | type[ResNet18]] = {"conv4": Conv4, "resnet18": ResNet18}

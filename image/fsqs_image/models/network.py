@@ -1,0 +1,84 @@
+"""A backbone with its preprocessing, and whatever was trained beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from fsqs.heads.base import Head
+from fsqs.heads.registry import TRAINED, HeadSpec
+from fsqs.naming import split_outside_brackets
+from fsqs_image.decoding import Pixels, square
+from fsqs_image.models.backbones import BACKBONES
+from fsqs_image.models.learned_heads import LEARNED
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that is needed to rebuild a network."""
+
+    backbone: str
+    side: int
+    zoom: bool
+    """Whether images are enlarged by 1.15 and cropped to their centre."""
+    head: str
+    method: str
+    classes: list[str]
+    """The training classes."""
+
+
+class Network(nn.Module):
+    """From 8-bit images [N, S, S, 3] to vectors [N, D]."""
+
+    def __init__(self, architecture: Architecture, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.architecture, self.compute_dtype = architecture, dtype
+        self.backbone = BACKBONES[architecture.backbone]()
+        self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        dimensions = self.backbone.dimensions(architecture.side)
+        by_erm = architecture.method == "erm"
+        learned = None if by_erm else LEARNED.get(split_outside_brackets(architecture.head, "+")[-1])
+        self.learned_head = learned(dimensions) if learned else None
+        self.classifier = nn.Linear(dimensions, len(architecture.classes)) if by_erm else None
+
+    def head(self, source: str | None = None) -> Head:
+        """Return the head that this network trains with. `source` is the code of one from a user's file."""
+        name = self.architecture.head
+        if self.learned_head is None:
+            return (HeadSpec(name, source) if source else HeadSpec.parse(name)).build()
+        return HeadSpec("+".join([*split_outside_brackets(name, "+")[:-1], TRAINED])).build(self.learned_head)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        device, side = next(self.parameters()).device, self.architecture.side
+        images = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+        if self.architecture.zoom:
+            margin = (int(1.15 * side) - side) // 2
+            images = interpolate(images, int(1.15 * side), mode="bilinear")
+            images = images[..., margin : margin + side, margin : margin + side]
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.compute_dtype == torch.bfloat16):
+            return self.backbone(images.contiguous(memory_format=torch.channels_last)).float()
+
+    def testing(self, batch_norm: str) -> Network:
+        """Freeze batch norm's stored statistics. If it is transductive, use each call's own instead."""
+        self.eval()
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.training = batch_norm == "transductive"
+                module.track_running_stats = not module.training
+        return self
+
+    def train(self, mode: bool = True) -> Network:
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.track_running_stats = True
+        return super().train(mode)
+
+
+def stacked(images: Sequence[Pixels], side: int) -> Tensor:
+    """Bring images of any size to one 8-bit tensor [N, side, side, 3]."""
+    return torch.from_numpy(np.stack([square(image, side) for image in images]))

@@ -1,0 +1,137 @@
+"""A checkpoint from `fsqs train`, as an encoder."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fsqs.digests import content_key
+from fsqs.encoding.encoder import Encoded, Encoder
+from fsqs.encoding.sources import TaskSource
+from fsqs.episodes import Episodes
+from fsqs.errors import FsqsError, first_line
+from fsqs.hardware import Hardware
+from fsqs.heads.base import Head
+from fsqs.heads.task import Task
+from fsqs.pool import Inputs, Pool
+from fsqs_image.decoding import Pixels
+from fsqs_image.models import checkpoint
+from fsqs_image.models.network import Architecture, Network, stacked
+
+log = logging.getLogger(__name__)
+_BATCH_PIXELS = {"cpu": 64 * 32 * 32, "cuda": 256 * 224 * 224}
+
+
+@dataclass(frozen=True)
+class TrainedEncoder(Encoder):
+    """It holds the checkpoint's bytes, so it travels to a worker as it is."""
+
+    name: str
+    content: bytes = field(repr=False)
+    hardware: Hardware
+    batch_norm: Literal["conventional", "transductive"] | None = None
+    """None is the one that it was validated with."""
+    allow_training_classes: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.record.get("finished"):
+            log.warning("The training of %s isn't finished. This is its best checkpoint so far.", self.name)
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The checkpoint's settings."""
+        return checkpoint.parse(self.content, self.name)[1]
+
+    @property
+    def normalization(self) -> str:
+        """The batch norm in force."""
+        return self.batch_norm or self.record["training"]["batch_norm"]
+
+    @property
+    def transductive(self) -> bool:
+        return self.normalization == "transductive"
+
+    def network(self) -> Network:
+        """Build the network on the device, ready for testing."""
+        tensors, record = checkpoint.parse(self.content, self.name)
+        dtype, device = self.hardware.torch_dtype(), self.hardware.torch_device()
+        try:
+            with torch.random.fork_rng(devices=[]):
+                network = Network(Architecture(**record["architecture"]), dtype)
+            network.load_state_dict(tensors)
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise FsqsError(f"The checkpoint {self.name} is damaged: {first_line(error)}") from error
+        return network.to(device).testing(self.normalization).requires_grad_(False)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {
+            "model": "checkpoint",
+            "revision": content_key(self.content).hex(),
+            "batch_norm": self.normalization,
+            "precision": self.hardware.precision,
+        }
+
+    def check(self, pool: Pool) -> None:
+        seen = sorted(set(self.record["architecture"]["classes"]) & set(map(str, pool.class_names)))
+        if seen and not self.allow_training_classes:
+            raise FsqsError(
+                f"{self.name} was trained on {len(seen)} of these classes ({', '.join(seen[:3])}, ...), so the "
+                "scores wouldn't be few-shot. Test on other classes, or pass --allow-training-classes."
+            )
+
+    def trained_head(self) -> Head:
+        return self.network().head()
+
+    def task_source(self, pool: Pool, needs_inputs: bool) -> TaskSource | None:
+        return EpisodeEncoder(self.network(), pool.inputs) if needs_inputs or self.transductive else None
+
+    def encode(self, inputs: Sequence[Pixels]) -> Iterator[Encoded]:
+        if self.transductive:
+            raise FsqsError(
+                "With transductive batch norm, an image has no vector outside an episode. "
+                "Pass --batch-norm conventional."
+            )
+        network = self.network()
+        side = network.architecture.side
+        size = max(8, _BATCH_PIXELS[self.hardware.torch_device().type] // side**2)
+        for start in range(0, len(inputs), 16 * size):
+            pixels = stacked(inputs[start : start + 16 * size], side)
+            with torch.inference_mode():
+                vectors = torch.cat([network(batch) for batch in pixels.split(size)]).cpu().numpy()
+            yield Encoded(range(start, start + len(vectors)), vectors)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageTask(Task):
+    """A task that also carries what a head needs to tune the encoder."""
+
+    network: Network
+    pixels: Tensor
+    """[B, S + Q, side, side, 3]"""
+
+
+@dataclass(frozen=True)
+class EpisodeEncoder(TaskSource):
+    """Encodes each support and each query set on its own, as transductive batch norm requires."""
+
+    network: Network
+    inputs: Inputs
+
+    def task(self, episodes: Episodes, device: torch.device) -> Task:
+        rows = np.concatenate([episodes.support, episodes.query], axis=1).astype(np.int64)
+        pixels = stacked(self.inputs.load(rows.ravel()), self.network.architecture.side).unflatten(0, rows.shape)
+        labelled = episodes.support.shape[1]
+        support = torch.stack([self.network(images[:labelled]) for images in pixels])
+        query = torch.stack([self.network(images[labelled:]) for images in pixels])
+        labels = torch.from_numpy(episodes.support_labels.astype(np.int64)).to(device)
+        return ImageTask(support, labels, query, episodes.ways, self.network, pixels)
+
+    def floats_per_row(self) -> int:
+        return 3 * self.network.architecture.side**2

@@ -1,0 +1,91 @@
+"""What the image track offers to the engine. Importing this loads nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.heads.catalogue import Traits
+from fsqs.naming import build
+from fsqs.protocol import Protocol
+from fsqs.tracks import DataRequest, Track, Training
+from fsqs_image import commands
+from fsqs_image.training.settings import TrainingSettings
+
+if TYPE_CHECKING:
+    from fsqs.encoding.encoder import Encoder
+    from fsqs.pool import Pool
+
+_MODELS = {"dinov2-small": "facebook/dinov2-small", "resnet-50": "microsoft/resnet-50"}
+
+
+class ImageTrack(Track):
+    """Images under support/query shift."""
+
+    modality = "image"
+    datasets = MappingProxyType(
+        {
+            "cifar100-c": "CIFAR-100 at 32 px; corruptions as domains",
+            "miniimagenet-c": "miniImageNet at 224 px; corruptions as domains",
+            "femnist": "Handwritten characters at 28 px; writers as domains",
+        }
+    )
+    encoders = MappingProxyType(_MODELS)
+    heads = MappingProxyType({"ftnet": ("fsqs_image.models.ftnet:FTNet", Traits(True, False, "Dhillon et al. 2020"))})
+    commands = MappingProxyType({"train": commands.train, "draw": commands.draw})
+
+    def reads(self, source: str) -> bool:
+        if not source.startswith("hf:"):
+            return Path(source).expanduser().is_dir()
+        import datasets
+
+        try:
+            features = datasets.load_dataset_builder(*source.split(":", 2)[1:]).info.features
+        except Exception:  # the text track tries next, and reports the failure
+            return False
+        return any(isinstance(feature, datasets.Image) for feature in (features or {}).values())
+
+    def load(self, request: DataRequest) -> Pool:
+        from fsqs_image.datasets.benchmarks import load_benchmark
+        from fsqs_image.datasets.own import load_own
+
+        return load_benchmark(request) if request.source in self.datasets else load_own(request)
+
+    def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
+        from fsqs.encoding.model_files import ModelFiles
+        from fsqs_image.models import checkpoint
+        from fsqs_image.models.pretrained import PretrainedEncoder
+        from fsqs_image.models.trained import TrainedEncoder
+
+        path = Path(name).expanduser()
+        if name not in _MODELS and path.exists() and not (path / "config.json").exists():
+            path = path / checkpoint.BEST if path.is_dir() else path
+            return build(TrainedEncoder, name, settings, name=str(path), content=checkpoint.read(path), hardware=hardware)
+        if name.startswith("openai:"):
+            raise FsqsError(f"{name} embeds texts, and this dataset holds images. See `fsqs list encoders`.")
+        rest = dict(settings)
+        files = ModelFiles.resolve(name, rest.pop("revision", None), _MODELS)
+        return build(PretrainedEncoder, name, rest, files=files, hardware=hardware)
+
+    def check_training(self, settings: Mapping[str, Any]) -> None:
+        from fsqs_image.training.plan import training_head
+
+        training_head(build(TrainingSettings, "the model", settings))
+
+    def training(
+        self, request: DataRequest, protocol: Protocol, settings: Mapping[str, Any], hardware: Hardware
+    ) -> Training:
+        from fsqs_image.training.plan import plan_training
+
+        # The model trains in the test's shape, on balanced episodes, whatever the test's split and cap.
+        shape = {"ways": protocol.ways, "shots": protocol.shots, "queries": protocol.queries}
+        request = replace(request, split=None, per_class=None)
+        return plan_training(request, build(TrainingSettings, "the model", settings), shape, hardware)
+
+
+TRACK = ImageTrack()

@@ -1,0 +1,1 @@
+"""Training a backbone, episodically or by empirical risk minimisation."""

@@ -1,0 +1,95 @@
+"""A training's folder: its best checkpoint, and the state that it resumes from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from fsqs.errors import FsqsError
+from fsqs_image.models import checkpoint
+from fsqs_image.models.network import Network
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    """Belongs to the one training that `identity` describes."""
+
+    path: Path
+    identity: dict[str, Any]
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder against other processes, refusing one that holds anything else."""
+        ours = any((self.path / name).exists() for name in (checkpoint.BEST, checkpoint.STATE))
+        if self.path.is_file() or (not ours and any(self.path.glob("[!.]*"))):
+            raise FsqsError(f"{self.path} holds other files. Choose a new --out.")
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout as error:
+            raise FsqsError(f"Another process is training into {self.path}. Wait, or choose a new --out.") from error
+        except OSError as error:
+            raise FsqsError(f"Cannot write to {self.path}: {error.strerror}. Choose another --out.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def finished(self) -> bool:
+        """Say whether the training is complete."""
+        return (self.path / checkpoint.BEST).exists() and bool(self.read(checkpoint.BEST)[1].get("finished"))
+
+    def save_best(self, network: Network, validation: dict[str, float]) -> None:
+        """Keep the network as the best so far."""
+        record = {**self.identity, "best": validation, "finished": False}
+        checkpoint.save(self.path / checkpoint.BEST, network.state_dict(), record)
+
+    def save_state(self, network: Network, optimizer: torch.optim.Optimizer, history: list[Any]) -> None:
+        """Keep all that the next step depends on."""
+        tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+        checkpoint.save(self.path / checkpoint.STATE, tensors, {**self.identity, "history": history})
+
+    def restore(self, network: Network, optimizer: torch.optim.Optimizer) -> list[Any]:
+        """Load the saved state, if there is one, and return the history up to it."""
+        if not (self.path / checkpoint.STATE).exists():
+            return []
+        tensors, record = self.read(checkpoint.STATE)
+        groups: dict[str, dict[str, torch.Tensor]] = {}
+        for key, tensor in tensors.items():
+            group, name = key.split("/", 1)
+            groups.setdefault(group, {})[name] = tensor
+        network.load_state_dict(groups.pop("network"))
+        parameters = list(network.parameters())
+        # Fused Adam walks a parameter and its moments in memory order, so they must be laid out alike.
+        state = {
+            int(index): {
+                name: torch.empty_like(parameters[int(index)]).copy_(tensor) if tensor.ndim else tensor
+                for name, tensor in moments.items()
+            }
+            for index, moments in groups.items()
+        }
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+        return record["history"]
+
+    def finish(self) -> None:
+        """Mark the best checkpoint as final, and drop the state."""
+        tensors, record = self.read(checkpoint.BEST)
+        checkpoint.save(self.path / checkpoint.BEST, tensors, {**record, "finished": True})
+        (self.path / checkpoint.STATE).unlink(missing_ok=True)
+
+    def read(self, name: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+        """Open one of the folder's files, refusing one from another training."""
+        tensors, record = checkpoint.parse(checkpoint.read(self.path / name), str(self.path / name))
+        for section, wanted in self.identity.items():
+            for key, value in wanted.items():
+                if (found := record.get(section, {}).get(key)) != value:
+                    detail = f"{key} {found}, not {value}" if len(str(value)) < 40 else f"other {key}"
+                    raise FsqsError(f"{self.path} holds another training ({detail}). Choose a new --out.")
+        return tensors, record

@@ -1,0 +1,132 @@
+"""The training loop: steps, validation, and the best checkpoint."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fsqs.episodes import Episodes, Sampler
+from fsqs.errors import FsqsError
+from fsqs.evaluation import answer
+from fsqs.hardware import Hardware
+from fsqs.heads.base import Head
+from fsqs.heads.registry import HeadSpec
+from fsqs.metrics import accuracy
+from fsqs.pool import Pool
+from fsqs.progress import progress
+from fsqs.protocol import Protocol
+from fsqs.tracks import Training
+from fsqs_image.models.network import Architecture, Network
+from fsqs_image.models.trained import EpisodeEncoder
+from fsqs_image.training.curve import draw_curve, write_history
+from fsqs_image.training.folder import ModelFolder
+from fsqs_image.training.settings import TrainingSettings
+from fsqs_image.training.steps import Steps
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ImageTraining(Training):
+    """One training, fully specified. Run again after a kill, it ends with the same weights."""
+
+    pool: Pool
+    validation: Pool
+    protocol: Protocol
+    settings: TrainingSettings
+    architecture: Architecture
+    head: HeadSpec
+    hardware: Hardware
+    workers: int | None = None
+
+    def fingerprint(self) -> dict[str, Any]:
+        training = {**asdict(self.settings), **asdict(self.protocol), "precision": self.hardware.precision}
+        training |= {"dataset": self.pool.name, "data": self.pool.digest, "validation_data": self.validation.digest}
+        content = {"architecture": asdict(self.architecture), "training": {**training, "code": self.head.source}}
+        return json.loads(json.dumps(content))
+
+    def portable(self) -> ImageTraining:
+        pool, validation = (replace(one, inputs=one.inputs.portable()) for one in (self.pool, self.validation))
+        return replace(self, pool=pool, validation=validation)
+
+    def finished(self, folder: Path) -> bool:
+        return ModelFolder(folder, self.fingerprint()).finished()
+
+    def run(self, folder: Path) -> None:
+        steps = Steps(Sampler(self.pool, self.protocol), self.settings, self.architecture.side)
+        exam = replace(self.protocol, episodes=self.settings.validation_episodes, support_domains=(), query_domains=())
+        validation = Sampler(self.validation, exam).draw()
+        self.hardware.torch_device()
+        files = ModelFolder(folder, self.fingerprint())
+        with files.claimed():
+            if not files.finished():
+                with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+                    self._train(steps, validation, files)
+                files.finish()
+
+    def prepare(self) -> tuple[Network, torch.optim.Optimizer]:
+        """Return the network at its seeded start, and its optimiser."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.protocol.seed)
+            network = Network(self.architecture, self.hardware.torch_dtype()).to(self.hardware.torch_device())
+        options = {"lr": self.settings.rate, "weight_decay": self.settings.weight_decay}
+        return network, torch.optim.Adam(network.parameters(), fused=True, **options)  # type: ignore[arg-type]
+
+    def _train(self, steps: Steps, validation: Episodes, files: ModelFolder) -> None:
+        network, optimizer = self.prepare()
+        head, total = network.head(self.head.source), self.settings.episodes
+        history = files.restore(network, optimizer)
+        done = history[-1]["episodes"] if history else 0
+        remaining = range(steps.after(done), steps.after(total))
+        batches = iter(steps.loader(remaining, self.hardware.torch_device(), self.workers))
+        with progress(f"Training from episode {done:,}" if done else "Training", len(remaining)) as advance:
+            while done < total:
+                reached, losses = min(total, done + self.settings.validate_every), []
+                network.train()
+                for batch in islice(batches, steps.after(reached) - steps.after(done)):
+                    loss = steps.loss(network, head, batch)
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    losses.append(loss.detach())
+                    advance(1)
+                done = reached
+                if losses:
+                    self._close_round(network, head, validation, files, history, done, losses)
+                    files.save_state(network, optimizer, history)
+                    write_history(files.path, history)
+                    if len(history) % 10 == 1:
+                        draw_curve(files.path, history)
+        draw_curve(files.path, history)
+
+    def _close_round(
+        self,
+        network: Network,
+        head: Head,
+        validation: Episodes,
+        files: ModelFolder,
+        history: list[dict[str, float]],
+        done: int,
+        losses: list[torch.Tensor],
+    ) -> None:
+        """Validate, add to the history, and keep the network if it is the best so far."""
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise FsqsError(f"The loss became {loss} before episode {done:,}. Lower --rate, with a new --out.")
+        source = EpisodeEncoder(network.testing(self.settings.batch_norm), self.validation.inputs)
+        [answers] = answer(source, validation, [head], self.hardware.torch_device())
+        if isinstance(answers, Exception):
+            raise answers
+        score = float(accuracy(validation.query_labels, answers.predictions).mean())
+        row = {"episodes": done, "loss": loss, "accuracy": score}
+        if all(score > earlier["accuracy"] for earlier in history):
+            files.save_best(network, row)
+        history.append(row)
+        log.info("Episode %d: loss %.3f, validation accuracy %.1f", done, loss, score)

@@ -1,0 +1,73 @@
+"""From a dataset's name and the user's choices to a training that is ready to run."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import lru_cache
+from typing import Any
+
+from fsqs.datasets import open_dataset
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.heads.registry import HeadSpec
+from fsqs.pool import Pool
+from fsqs.protocol import Protocol
+from fsqs.tracks import DataRequest
+from fsqs_image.datasets.own import NoSuchSplitError
+from fsqs_image.images import Images
+from fsqs_image.models.network import Architecture
+from fsqs_image.track import TRACK
+from fsqs_image.training.loop import ImageTraining
+from fsqs_image.training.settings import TrainingSettings
+
+log = logging.getLogger(__name__)
+_OWN_IMAGES_SIDE = 84
+
+
+def training_head(settings: TrainingSettings) -> HeadSpec:
+    """Parse the head, refusing one that exists only after training."""
+    head = HeadSpec.parse(settings.head)
+    if head.is_trained or head.build().needs_inputs:
+        raise FsqsError(f"{settings.head} is a head for `fsqs run`. Train with proto, tp, matching or propagation.")
+    return head
+
+
+def plan_training(
+    request: DataRequest, settings: TrainingSettings, protocol: Mapping[str, Any], hardware: Hardware
+) -> ImageTraining:
+    """Load the training and validation splits. `protocol` fills in what `settings` leave open."""
+    head = training_head(settings)
+    pool, validation = _pools(request)
+    if not isinstance(pool.inputs, Images):
+        raise FsqsError(f"Only image backbones are trained, and {pool.name} holds {pool.inputs.modality}.")
+    own = {key: value for key, value in asdict(settings).items() if key in Protocol.__dataclass_fields__}
+    given = {**protocol, **{key: value for key, value in own.items() if value is not None}}
+    side = settings.image_size or pool.inputs.side or _OWN_IMAGES_SIDE
+    backbone = settings.backbone or ("conv4" if side <= _OWN_IMAGES_SIDE else "resnet18")
+    settings = replace(settings, backbone=backbone, image_size=side)
+    classes = list(map(str, pool.class_names))
+    architecture = Architecture(backbone, side, pool.inputs.zoom, head.name, settings.method, classes)
+    episodes = Protocol.for_pool(pool, **{**given, "seed": request.seed})
+    return ImageTraining(pool, validation, episodes, settings, architecture, head, hardware)
+
+
+def _pools(request: DataRequest) -> tuple[Pool, Pool]:
+    try:
+        pool = _open(replace(request, split=request.split or "train"))
+    except NoSuchSplitError:
+        if request.split:
+            raise
+        pool = _open(request)
+    try:
+        return pool, _open(replace(request, split="val")) if isinstance(pool.inputs, Images) else pool
+    except NoSuchSplitError:
+        log.warning("%s has no val split, so the best checkpoint is chosen on the training classes.", pool.name)
+        return pool, pool
+
+
+def _open(request: DataRequest) -> Pool:
+    """A suite plans many trainings on one benchmark, so keep those. A user's files are read afresh."""
+    return _open_benchmark(request) if request.source in TRACK.datasets else open_dataset(request)
+
+
+_open_benchmark = lru_cache(maxsize=4)(open_dataset)

@@ -1,0 +1,74 @@
+"""What one training step sees, and its loss. Step i depends only on the seed and i, so training can resume."""
+
+import math
+import multiprocessing
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.utils.data import DataLoader, Dataset
+
+from fsqs.episodes import Sampler
+from fsqs.errors import FsqsError
+from fsqs.heads.base import Head
+from fsqs.heads.task import Task
+from fsqs_image.images import Images
+from fsqs_image.models.network import Network, stacked
+from fsqs_image.training.settings import TrainingSettings
+
+Batch = tuple[Tensor, Tensor]
+"""Images [N, S, S, 3] and their labels. In an episode, the support comes first."""
+
+
+@dataclass(frozen=True)
+class Steps(Dataset[Batch]):
+    """An episode a step, or for ERM a batch drawn from all classes and domains."""
+
+    sampler: Sampler
+    settings: TrainingSettings
+    side: int
+
+    def after(self, episodes: int) -> int:
+        """Count the steps that see as many images as `episodes` episodes."""
+        protocol = self.sampler.protocol
+        images = episodes * protocol.ways * (protocol.shots + protocol.queries)
+        return math.ceil(images / self.settings.batch_size) if self.settings.method == "erm" else episodes
+
+    def __getitem__(self, step: int) -> Batch:
+        pool = self.sampler.pool
+        if self.settings.method == "erm":
+            draws = np.random.PCG64([self.sampler.protocol.seed, step]).random_raw(self.settings.batch_size)
+            chosen = (draws % len(pool)).astype(np.int64)
+            rows, labels = pool.rows[chosen], pool.labels[chosen]
+        else:
+            episode = self.sampler.draw([step])
+            rows = np.append(episode.support, episode.query).astype(np.int64)
+            labels = np.append(episode.support_labels, episode.query_labels).astype(np.int64)
+        images = cast(Images, pool.inputs).load(rows, draw=step + 1)
+        return stacked(images, self.side), torch.from_numpy(labels)
+
+    def loader(self, steps: range, device: torch.device, workers: int | None) -> Iterable[Batch]:
+        """Yield the batches of `steps`. For a GPU, other processes decode and corrupt them ahead."""
+        if workers is None:
+            may_fork = device.type == "cuda" and not multiprocessing.current_process().daemon
+            workers = min(12, (os.cpu_count() or 1) - 1) if may_fork else 0
+        pinned = device.type == "cuda"
+        return DataLoader(self, None, sampler=steps, num_workers=workers, pin_memory=pinned, generator=torch.Generator())
+
+    def loss(self, network: Network, head: Head, batch: Batch) -> Tensor:
+        """The cross-entropy of the queries, or of the whole batch under ERM."""
+        pixels, labels = batch[0], batch[1].to(next(network.parameters()).device, non_blocking=True)
+        if network.classifier is not None:
+            return cross_entropy(network.classifier(network(pixels)), labels)
+        ways = self.sampler.protocol.ways
+        labelled = ways * self.sampler.protocol.shots
+        support, query = network(pixels[:labelled]), network(pixels[labelled:])
+        logits = head.logits(Task(support[None], labels[None, :labelled], query[None], ways))
+        if not logits.requires_grad:
+            raise FsqsError(f"The head {self.settings.head} isn't differentiable. Use it with --method erm.")
+        return cross_entropy(logits[0], labels[labelled:])
