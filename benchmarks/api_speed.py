@@ -28,9 +28,7 @@ TARGET = 0.25
 def serve(latency: float, width: int) -> Iterator[str]:
     command = [sys.executable, "-m", "tests.embedding_server", f"--latency={latency}", f"--width={width}"]
     root = Path(__file__).resolve().parents[1]
-    with subprocess.Popen(
-        command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as server:
+    with subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         yield server.stdout.readline().strip()
 
@@ -53,9 +51,7 @@ def concurrent(encoder: ApiEncoder, texts: list[str]) -> NDArray[np.float32]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Time concurrent embedding requests against sequential ones."
-    )
+    parser = argparse.ArgumentParser(description="Time concurrent embedding requests against sequential ones.")
     parser.add_argument("--texts", type=int, default=10_000)
     parser.add_argument("--latency", type=float, default=0.1, help="seconds a request")
     parser.add_argument("--width", type=int, default=1536, help="the default is text-embedding-3-small's")

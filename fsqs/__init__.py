@@ -1,0 +1,69 @@
+"""Benchmark few-shot classifiers. The names here load on first use, so importing this is quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fsqs.errors import FsqsError, UnavailableError
+from fsqs.version import __version__
+
+if TYPE_CHECKING:
+    from fsqs.api import evaluate
+    from fsqs.encoding.encoder import Encoded, Encoder
+    from fsqs.estimator import FewShotClassifier
+    from fsqs.heads.base import EpisodeHead, Head
+    from fsqs.heads.conformance import HeadCheckError, check_head
+    from fsqs.heads.gradient import GradientHead
+    from fsqs.heads.registry import head
+    from fsqs.heads.task import Task
+    from fsqs.pool import Inputs, Pool
+    from fsqs.report.results import Results
+    from fsqs.tracks import Track
+
+_HOMES = {
+    "Encoded": "encoding.encoder",
+    "Encoder": "encoding.encoder",
+    "EpisodeHead": "heads.base",
+    "FewShotClassifier": "estimator",
+    "GradientHead": "heads.gradient",
+    "Head": "heads.base",
+    "HeadCheckError": "heads.conformance",
+    "Inputs": "pool",
+    "Pool": "pool",
+    "Results": "report.results",
+    "Task": "heads.task",
+    "Track": "tracks",
+    "check_head": "heads.conformance",
+    "evaluate": "api",
+    "head": "heads.registry",
+}
+
+__all__ = [
+    "Encoded",
+    "Encoder",
+    "EpisodeHead",
+    "FewShotClassifier",
+    "FsqsError",
+    "GradientHead",
+    "Head",
+    "HeadCheckError",
+    "Inputs",
+    "Pool",
+    "Results",
+    "Task",
+    "Track",
+    "UnavailableError",
+    "__version__",
+    "check_head",
+    "evaluate",
+    "head",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fsqs' has no attribute {name!r}")
+    return getattr(import_module(f"fsqs.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -22,8 +22,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     except OSError as error:
         raise FsqsError(
-            f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and the "
-            "free space."
+            f"Cannot write {path}: {error.strerror or error}. Check the path, its permissions and the free space."
         ) from error
     finally:
         with suppress(OSError):

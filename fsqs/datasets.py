@@ -74,5 +74,7 @@ def default_encoder(pool: Pool) -> str:
     """Name the encoder to use when the user names none."""
     name = track_for(pool.inputs.modality).default_encoder
     if not name:
-        raise FsqsError(f"Name an --encoder for {pool.name}: a folder from `fsqs train`, or one of `fsqs list encoders`.")
+        raise FsqsError(
+            f"Name an --encoder for {pool.name}: a folder from `fsqs train`, or one of `fsqs list encoders`."
+        )
     return name

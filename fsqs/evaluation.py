@@ -2,34 +2,24 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fsqs.answers import Answers
 from fsqs.encoding.sources import TaskSource
 from fsqs.episodes import Episodes
 from fsqs.errors import FsqsError
 from fsqs.heads.base import Head
 from fsqs.heads.composition import Composed
+from fsqs.heads.inputs import checked_task
 from fsqs.heads.task import Task
 from fsqs.progress import progress
 
 _BATCH_FLOATS = {"cpu": 6_000_000, "cuda": 60_000_000}
-
-
-@dataclass
-class Answers:
-    """One head's answers to E episodes of Q queries."""
-
-    predictions: NDArray[np.int16] | NDArray[np.int32]
-    """[E, Q] class slots"""
-    confidence: NDArray[np.float16]
-    """[E, Q] the probability of each prediction"""
-    seconds: float = 0.0
-    """Time in the head. Preparation that heads share counts for the first that needs it."""
 
 
 def answer(
@@ -37,9 +27,7 @@ def answer(
 ) -> list[Answers | Exception]:
     """Run every head on every episode. A head that fails gives its error, and the others go on."""
     shape, kind = episodes.query.shape, np.int16 if episodes.ways < 2**15 else np.int32
-    outcomes: list[Answers | Exception] = [
-        Answers(np.empty(shape, kind), np.empty(shape, np.float16)) for _ in heads
-    ]
+    outcomes: list[Answers | Exception] = [Answers(np.empty(shape, kind), np.empty(shape, np.float16)) for _ in heads]
     size = batch_size(episodes, source.floats_per_row(), device)
     with progress("Scoring episodes", len(episodes)) as advance, torch.no_grad():
         for start in range(0, len(episodes), size):
@@ -55,6 +43,19 @@ def answer(
                 break
             advance(len(task.labels))
     return outcomes
+
+
+def probabilities(
+    head: Head,
+    support: NDArray[np.float32],
+    labels: NDArray[np.int64],
+    query: NDArray[np.float32],
+    device: torch.device,
+) -> NDArray[np.float64]:
+    """Answer one episode of any size: [S, D], [S] and [Q, D] -> [Q, K]."""
+    tensors = (torch.tensor(array, device=device)[None] for array in (support, labels, query))
+    with torch.no_grad():
+        return checked_logits(head, checked_task(*tensors))[0].double().softmax(1).cpu().numpy()
 
 
 def batch_size(episodes: Episodes, floats_per_row: int, device: torch.device) -> int:

@@ -78,7 +78,15 @@ class Pool:
         domain_codes, domain_names = encode_values([""] * len(rows) if domains is None else domains)
         identity_codes = first_seen_codes(inputs.keys(rows) if identities is None else identities)
         return cls(
-            name, inputs, rows, label_codes, domain_codes, identity_codes, class_names, domain_names, **details
+            name,
+            inputs,
+            rows,
+            label_codes,
+            domain_codes,
+            identity_codes,
+            class_names,
+            domain_names,
+            **details,
         )
 
     def __len__(self) -> int:

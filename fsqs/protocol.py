@@ -45,6 +45,18 @@ class Protocol:
                 )
             object.__setattr__(self, "imbalance", float(self.imbalance))
 
+    def describe(self) -> str:
+        """Say all but the seed in words."""
+        parts = [
+            f"{self.ways}-way {self.shots}-shot",
+            f"{self.queries} {'query' if self.queries == 1 else 'queries'} a class",
+        ]
+        parts += [f"Dirichlet({self.imbalance:g})"] if self.imbalance else []
+        parts += ["shift"] if self.shift else []
+        parts += [f"support from {'/'.join(self.support_domains)}"] if self.support_domains else []
+        parts += [f"queries from {'/'.join(self.query_domains)}"] if self.query_domains else []
+        return ", ".join([*parts, f"{self.episodes:,} episode{'s' * (self.episodes > 1)}"])
+
     @classmethod
     def for_pool(cls, pool: Pool, **given: Any) -> Protocol:
         """Start from the dataset's own protocol, and apply those of `given` that aren't None."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fsqs.encoding.encoder import Encoder
     from fsqs.hardware import Hardware
     from fsqs.heads.catalogue import Traits
-    from fsqs.pool import Pool
+    from fsqs.pool import Inputs, Pool
     from fsqs.protocol import Protocol
 
 
@@ -89,8 +89,12 @@ class Track(ABC):
     def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
         """Make an encoder, without loading its model."""
 
-    def check_training(self, settings: Mapping[str, Any]) -> None:
-        """Raise `FsqsError` unless `settings` describe a model that this track can train."""
+    def inputs(self, values: Sequence[Any]) -> Inputs:
+        """Wrap values that a Python caller passes in."""
+        raise FsqsError(f"{self.modality} inputs can't be passed from Python. Pass their vectors.")
+
+    def check_training(self, settings: Mapping[str, Any], testing: Mapping[str, Any]) -> None:
+        """Raise `FsqsError` unless this track can train with `settings` and then encode with `testing`."""
         raise FsqsError(f"There are no {self.modality} models to train.")
 
     def training(

@@ -1,1 +1,87 @@
-def label(): ...
+"""`fsqs label`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from fsqs.cli import options as o
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.heads.catalogue import SAFE_HEAD
+from fsqs.naming import with_settings
+
+log = logging.getLogger(__name__)
+
+
+def label(
+    file: Annotated[str, Argument(help="A table: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or hf:ORG/NAME.")],
+    out: Annotated[Path | None, Option(help="The table to write. Its extension sets the format.")] = None,
+    examples: Annotated[str | None, Option(help="Take labelled rows from this table too.")] = None,
+    encoder: Annotated[
+        list[str] | None, Option(help="One, or several with commas to compare. Default: minilm.")
+    ] = None,
+    heads: Annotated[str, Option(help="One, or several with commas to compare.")] = SAFE_HEAD,
+    min_confidence: Annotated[float, Option(min=0, max=1, help="Leave rows blank below this confidence.")] = 0.0,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    split: Annotated[str | None, Option(help="FILE's sheet, or its split on the hub.")] = None,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the cross-validation.")] = 0,
+    device: o.Device = "auto",
+    precision: o.Precision = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    dry_run: o.DryRun = False,
+) -> None:
+    """Label a table's blank rows from its labelled ones, and estimate the accuracy."""
+    import numpy as np
+
+    from fsqs.datasets import open_encoder
+    from fsqs.encoding.embedding import uncached
+    from fsqs_text.labelling.rows import Problem
+    from fsqs_text.tables import check_output, read_table, write_table
+
+    if out:
+        for source in filter(None, (file, examples)):
+            check_output(source, out)
+        if out.exists() and not overwrite and not dry_run:
+            raise FsqsError(f"{out} exists, and may hold your corrections. Choose another --out, or pass --overwrite.")
+    elif not dry_run:
+        raise FsqsError("Name the table to write, as in --out labelled.csv.")
+    labelled = examples and read_table(examples, text_column=text_column, label_column=label_column, need_domains=False)
+    table = read_table(
+        file,
+        text_column=text_column,
+        label_column=label_column,
+        split=split,
+        need_labels=not examples,
+        need_domains=False,
+    )
+    log.info(
+        "Reading %s.",
+        " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items()),
+    )
+    problem, hardware = Problem.of(table, labelled or None), Hardware(device, precision or "fp32")
+
+    names = o.names(",".join(encoder or ["minilm"])) or []
+    if (base_url or api_key_env) and not any(name.startswith("openai:") for name in names):
+        raise FsqsError("--base-url and --api-key-env need --encoder openai:MODEL.")
+    api = {"base_url": base_url, "api_key_env": api_key_env}
+    encoders = {
+        name: open_encoder(with_settings(name, api if name.startswith("openai:") else {}), "text", hardware)
+        for name in names
+    }
+    from fsqs.heads.registry import expanded, head
+    from fsqs_text.labelling.labeller import label_rows
+
+    made = {name: head(name) for name in expanded(o.names(heads) or [])}
+    if dry_run or not out:
+        for name, model in encoders.items():
+            typer.echo(f"{name}: {model.describe_work(uncached(model, problem.texts, np.arange(len(problem.items))))}")
+        return
+    labelling = label_rows(problem, encoders, made, seed, hardware.torch_device())
+    write_table(table, labelling.columns(len(table.rows), min_confidence), out)
+    typer.echo("\n".join([*labelling.describe(min_confidence), f"Wrote {out}."]))

@@ -31,4 +31,9 @@ class Texts(Inputs):
 
     def identities(self) -> list[str]:
         """Name each text's item: texts that differ only in case or spacing are one."""
-        return [" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in self.texts]
+        return list(map(comparable, self.texts))
+
+
+def comparable(text: str) -> str:
+    """Drop the differences of case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from fsqs_text.datasets.builtin import DATASETS, load_builtin
 
 if TYPE_CHECKING:
     from fsqs.encoding.encoder import Encoder
-    from fsqs.pool import Pool
+    from fsqs.pool import Inputs, Pool
 
 MODELS = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -47,6 +47,11 @@ class TextTrack(Track):
         from fsqs_text.datasets.own import load_own
 
         return load_builtin(request) if request.source in DATASETS else load_own(request)
+
+    def inputs(self, values: Sequence[Any]) -> Inputs:
+        from fsqs_text.texts import Texts
+
+        return Texts(values)
 
     def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
         if name.startswith("openai:"):

@@ -105,9 +105,7 @@ FAULTS: dict[str, Fault] = {
     "rejects_base64": refuse_if(
         lambda request: request.body.get("encoding_format") == "base64", 400, "base64 is not supported"
     ),
-    "takes_32": refuse_if(
-        lambda request: len(request.texts) > 32, 413, "batch size > maximum allowed batch size 32"
-    ),
+    "takes_32": refuse_if(lambda request: len(request.texts) > 32, 413, "batch size > maximum allowed batch size 32"),
     # These are worth a retry.
     "dropped": lambda request, reply: None,
     "rate_limit": error(429, "Rate limit reached.", "rate_limit_exceeded", {"Retry-After": "0"}),
@@ -241,9 +239,7 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         sent = self.rfile.read(length)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        reply = (
-            self.server.answer(Request(self.path, headers, json.loads(sent))) if len(sent) == length else None
-        )
+        reply = self.server.answer(Request(self.path, headers, json.loads(sent))) if len(sent) == length else None
         if reply is None:
             self.close_connection = True
             return

@@ -62,8 +62,7 @@ class VectorCache:
         """Store a batch in one transaction."""
         blobs = [vector.astype("<f4").tobytes() for vector in vectors]
         records = [
-            (key, blob, int(cut), zlib.crc32(key + blob))
-            for key, blob, cut in zip(keys, blobs, truncated, strict=True)
+            (key, blob, int(cut), zlib.crc32(key + blob)) for key, blob, cut in zip(keys, blobs, truncated, strict=True)
         ]
         with self._tolerating("written"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -137,11 +136,11 @@ def cache_entries() -> list[CacheEntry]:
 
 
 def clear_cache(entries: Sequence[CacheEntry], everything: bool) -> None:
-    """Delete `entries`, and with `everything` also the downloads and the pinned model revisions."""
+    """Delete `entries`, and with `everything` also downloads, pinned revisions and workers' trainings."""
     try:
         for entry in entries:
             entry.path.unlink(missing_ok=True)
-        for name in ("downloads", "revisions") if everything else ():
+        for name in ("downloads", "revisions", "training") if everything else ():
             if (cache_dir() / name).exists():
                 shutil.rmtree(cache_dir() / name)
     except OSError as error:

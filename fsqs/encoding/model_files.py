@@ -36,9 +36,7 @@ class ModelFiles:
                 raise FsqsError(f"{name} is a folder, so it has no revision to choose.")
             return cls(str(folder.resolve()), folder_digest(folder), local=True)
         repository = aliases.get(name, name)
-        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) or (
-            name not in aliases and folder.parent.is_dir()
-        ):
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) or (name not in aliases and folder.parent.is_dir()):
             raise _unknown_encoder(name, aliases)
         return cls(repository, _commit(repository, revision))
 

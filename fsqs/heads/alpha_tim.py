@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from fsqs.errors import FsqsError
 from fsqs.heads.base import require
 from fsqs.heads.catalogue import declared
 from fsqs.heads.gradient import GradientHead
-from fsqs.errors import FsqsError
 from fsqs.heads.task import Task
 
 

@@ -40,6 +40,9 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "fisher-rao": ("fisher_rao:FisherRao", Traits(True, True, "Colombo et al. 2023")),
 }
 
+SAFE_HEAD = "ce"
+"""The default where nothing is known about the queries."""
+
 TRANSFORMS = {
     "center": "subtract the support's mean, or the episode's before a transductive head",
     "standardize": "centre, and divide each dimension by its deviation",

@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from fsqs.digests import digest
@@ -36,12 +38,15 @@ class HeadSpec:
 
     name: str
     source: str | None = None
+    path: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> HeadSpec:
+    def parse(cls, text: str, beside: Path = Path()) -> HeadSpec:
         """Check a name such as `l2+tp(epsilon=0.1)` or `my_file.py:MyHead` by building its head once."""
         path = _file_of(parse_name(split_outside_brackets(text, "+")[-1])[0])
-        spec = cls(text.strip(), outside.read_source(path) if path else None)
+        if path and (beside / path).is_file():
+            path = str(beside / path)
+        spec = cls(text.strip(), outside.read_source(path) if path else None, path)
         spec.build(_builtin("proto")())
         return spec
 
@@ -80,7 +85,7 @@ class HeadSpec:
 
     def _target(self, name: str) -> Any:
         if path := _file_of(name):
-            return outside.from_source(path, self.source or "", name.rpartition(":")[2])
+            return outside.from_source(self.path or path, self.source or "", name.rpartition(":")[2])
         if name in HEADS:
             return _builtin(name)
         offered = {key: target for track in tracks() for key, (target, _) in track.heads.items()}
@@ -93,7 +98,9 @@ class HeadSpec:
             raise FsqsError(f"{name!r} is a transform. Put a head after it, as in {name}+proto.")
         if "(" in name:
             raise FsqsError(f"In {name!r}, write settings as name(key=value, ...).")
-        raise unknown_name("head", name, [*HEADS, *offered, *points.names, TRAINED], "Name your own as my_file.py:MyHead.")
+        raise unknown_name(
+            "head", name, [*HEADS, *offered, *points.names, TRAINED], "Name your own as my_file.py:MyHead."
+        )
 
 
 def head(name: str, /, **settings: Any) -> Head:
@@ -101,6 +108,11 @@ def head(name: str, /, **settings: Any) -> Head:
     *first, last = split_outside_brackets(name, "+")
     plain = {key: value.item() if hasattr(value, "item") else value for key, value in settings.items()}
     return HeadSpec.parse("+".join([*first, with_settings(last, plain)]) if settings else name).build()
+
+
+def expanded(names: Iterable[str]) -> list[str]:
+    """Replace `all` by the built-in heads, and drop repeats."""
+    return list(dict.fromkeys(one for name in names for one in (HEADS if name == "all" else [name])))
 
 
 def as_head(given: Any) -> Head:

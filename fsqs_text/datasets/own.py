@@ -10,7 +10,6 @@ from fsqs_text.tables import Table, read_table
 from fsqs_text.texts import Texts
 
 
-
 def load_own(request: DataRequest) -> Pool:
     """Make a pool of the table's labelled rows."""
     table = read_table(

@@ -42,8 +42,7 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise FsqsError(
-            f"{path.name}, line {line} holds a NUL byte: the file is damaged, or is not text. "
-            "Save it again as UTF-8."
+            f"{path.name}, line {line} holds a NUL byte: the file is damaged, or is not text. Save it again as UTF-8."
         )
     if encoding == "windows-1252":
         logger.warning(

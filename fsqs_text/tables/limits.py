@@ -22,15 +22,13 @@ def check_unpacked_size(name: str, size: int) -> None:
 def check_shape(name: str, rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise FsqsError(
-            f"{name} reaches {rows:,} rows of {columns:,} columns; the limit is {MAX_CELLS:,} cells. "
-            f"{_SMALLER}"
+            f"{name} reaches {rows:,} rows of {columns:,} columns; the limit is {MAX_CELLS:,} cells. {_SMALLER}"
         )
 
 
 def too_deep(place: str) -> FsqsError:
     return FsqsError(
-        f"{place} nests lists or objects beyond the limit of {MAX_JSON_DEPTH} levels. "
-        "Save one flat object per row."
+        f"{place} nests lists or objects beyond the limit of {MAX_JSON_DEPTH} levels. Save one flat object per row."
     )
 
 

@@ -55,9 +55,7 @@ def read_table(
     labels = merge_spellings(values.get("label", [""] * len(texts)), f"{sheet.name}: labels")
     domains = None
     if "domain" in values:
-        domains = [
-            name or BLANK_DOMAIN for name in merge_spellings(values["domain"], f"{sheet.name}: domains")
-        ]
+        domains = [name or BLANK_DOMAIN for name in merge_spellings(values["domain"], f"{sheet.name}: domains")]
     _warn_of_swallowed_rows(sheet, texts, labels)
     return Table(
         name=str(source) if str(source).startswith(HUB_PREFIX) else Path(source).name,
@@ -112,9 +110,7 @@ def _column(sheet: Sheet, role: str, index: int) -> list[str]:
     if sheet.delimiter is not None:
         plain = list(map(unguard, cells))
         if count := sum(before != after for before, after in zip(cells, plain, strict=True)):
-            logger.warning(
-                "%s: read %d %s(s) without the apostrophe that marks them as text.", sheet.name, count, role
-            )
+            logger.warning("%s: read %d %s(s) without the apostrophe that marks them as text.", sheet.name, count, role)
         return plain
     for number, cell in zip(sheet.row_numbers, cells, strict=True):
         if isinstance(cell, list | tuple | dict):

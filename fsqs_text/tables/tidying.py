@@ -19,9 +19,7 @@ def tidy(sheet: Sheet) -> Sheet:
     kept = [index for index, row in enumerate(sheet.rows) if not all(map(is_blank, row))]
     if not kept:
         found = f"only the header {quoted(sheet.columns)}" if sheet.columns else "nothing"
-        raise FsqsError(
-            f"{sheet.name} has no rows: it holds {found}. It needs a header, then a row per text."
-        )
+        raise FsqsError(f"{sheet.name} has no rows: it holds {found}. It needs a header, then a row per text.")
     rows, numbers = [sheet.rows[index] for index in kept], [sheet.row_numbers[index] for index in kept]
     width = max(map(_filled_width, (sheet.columns, *rows)))
     limits.check_shape(sheet.name, len(rows), width)
@@ -30,12 +28,8 @@ def tidy(sheet: Sheet) -> Sheet:
         for number, row in zip(numbers, rows, strict=True):
             _check_cells(f"{sheet.name}, row {number}", row)
 
-    if titles := [
-        next(cell for cell in row if not is_blank(cell)) for row in sheet.above if count_filled(row)
-    ]:
-        logger.warning(
-            "%s: left out %d row(s) above the header: %s.", sheet.name, len(titles), quoted(titles, 3)
-        )
+    if titles := [next(cell for cell in row if not is_blank(cell)) for row in sheet.above if count_filled(row)]:
+        logger.warning("%s: left out %d row(s) above the header: %s.", sheet.name, len(titles), quoted(titles, 3))
     if empty := kept[-1] + 1 - len(kept):
         logger.warning("%s: left out %d empty row(s).", sheet.name, empty)
     padding = [None if sheet.delimiter is None else ""] * width
@@ -63,6 +57,4 @@ def _check_cells(place: str, cells: list[Cell], depth: int = 0) -> None:
                     "Shorten it."
                 )
             if not cell.isascii() and (half := _SURROGATE.search(cell)):
-                raise FsqsError(
-                    f"{place} holds {half[0]!a}, half of a character such as an emoji. Delete it."
-                )
+                raise FsqsError(f"{place} holds {half[0]!a}, half of a character such as an emoji. Delete it.")

@@ -139,9 +139,7 @@ def _value(cell: Any) -> Cell:
 
 def _sheet(name: str, grid: Grid, wanted: Wanted) -> Sheet:
     start = find_header(grid, wanted) + 1
-    return Sheet(
-        name, grid[start - 1], grid[start:], range(start + 1, len(grid) + 1), above=grid[: start - 1]
-    )
+    return Sheet(name, grid[start - 1], grid[start:], range(start + 1, len(grid) + 1), above=grid[: start - 1])
 
 
 def _fits(sheet: Sheet, wanted: Wanted) -> bool:

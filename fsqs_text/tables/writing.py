@@ -39,9 +39,7 @@ def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]],
     check_output(table.source, out)
     for name, values in added.items():
         if len(values) != len(table.rows):
-            raise FsqsError(
-                f"Column {name!r} has {len(values)} values; give one for each of {len(table.rows)} rows."
-            )
+            raise FsqsError(f"Column {name!r} has {len(values)} values; give one for each of {len(table.rows)} rows.")
     columns = [*_make_room(table.columns, added), *added]
     rows = [[*row, *new] for row, *new in zip(table.rows, *added.values(), strict=True)]
     suffix = out.suffix.lower()

@@ -1,2 +1,119 @@
-def train(): ...
-def draw(): ...
+"""`fsqs train` and `fsqs draw`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fsqs.cli import options as o
+from fsqs.hardware import Hardware
+from fsqs.naming import build
+from fsqs_image.training.settings import TrainingSettings as Defaults
+
+
+def train(
+    dataset: o.Dataset,
+    out: Annotated[Path, Option(help="The model's folder. Repeat the command to resume.")],
+    backbone: Annotated[str | None, Option(help="conv4 or resnet18. Default: conv4 up to 84 px.")] = None,
+    head: Annotated[
+        str, Option(help="Such as proto, tp, matching, propagation or transport+matching.")
+    ] = Defaults.head,
+    method: Annotated[str, Option(help="episodic, or erm for plain classification.")] = Defaults.method,
+    batch_norm: Annotated[
+        str, Option(help="conventional or transductive: for validation, and the default in tests.")
+    ] = Defaults.batch_norm,
+    episodes: Annotated[int, Option(help="The budget. ERM sees as many images.")] = Defaults.episodes,
+    validate_every: Annotated[int, Option(help="Episodes between validations and saves.")] = Defaults.validate_every,
+    validation_episodes: Annotated[int, Option(help="Episodes in a validation.")] = Defaults.validation_episodes,
+    rate: Annotated[float, Option(help="Adam's learning rate.")] = Defaults.rate,
+    weight_decay: Annotated[float, Option(help="Adam's weight decay.")] = Defaults.weight_decay,
+    batch_size: Annotated[int, Option(help="Images in a step of ERM.")] = Defaults.batch_size,
+    image_size: Annotated[int | None, Option(help="Default: the dataset's own, or 84.")] = None,
+    ways: o.Ways = None,
+    shots: o.Shots = None,
+    queries: o.Queries = None,
+    seed: o.Seed = 0,
+    imbalance: o.Imbalance = None,
+    shift: o.Shift = None,
+    support_domains: o.SupportDomains = None,
+    query_domains: o.QueryDomains = None,
+    split: Annotated[str | None, Option(help="The split to train on. Default: train.")] = None,
+    per_class: o.PerClass = None,
+    drop_small_classes: o.DropSmall = False,
+    label_column: o.LabelColumn = None,
+    domain_column: o.DomainColumn = None,
+    data_dir: o.DataDir = None,
+    device: o.Device = "auto",
+    precision: o.Precision = None,
+    workers: Annotated[int | None, Option(min=0, help="Processes that prepare images. Default: none on a CPU.")] = None,
+) -> None:
+    """Train an image backbone, for `fsqs run --encoder FOLDER`."""
+    from fsqs.datasets import parse_dataset
+    from fsqs_image.models import checkpoint
+    from fsqs_image.training.folder import ModelFolder
+    from fsqs_image.training.plan import plan_training
+
+    model = {
+        "backbone": backbone,
+        "head": head,
+        "method": method,
+        "batch_norm": batch_norm,
+        "image_size": image_size,
+    }
+    schedule = {
+        "episodes": episodes,
+        "validate_every": validate_every,
+        "validation_episodes": validation_episodes,
+    }
+    optimizer = {"rate": rate, "weight_decay": weight_decay, "batch_size": batch_size}
+    settings = build(Defaults, "the training", {**model, **schedule, **optimizer})
+    protocol = {"ways": ways, "shots": shots, "queries": queries, "imbalance": imbalance, "shift": shift}
+    domains = {"support_domains": o.names(support_domains), "query_domains": o.names(query_domains)}
+    data = {"split": split, "per_class": per_class, "drop_small_classes": drop_small_classes}
+    request = parse_dataset(
+        dataset, data_dir, seed, {**data, "label_column": label_column, "domain_column": domain_column}
+    )
+    hardware = Hardware(device, precision or "fp32")
+    hardware.torch_device()
+    training = replace(plan_training(request, settings, {**protocol, **domains}, hardware), workers=workers)
+    training.run(out)
+    best = ModelFolder(out, {}).read(checkpoint.BEST)[1]["best"]
+    typer.echo(f"Kept episode {best['episodes']:,} in {out}, with validation accuracy {best['accuracy']:.1f}.")
+
+
+def draw(
+    dataset: o.Dataset,
+    out: Annotated[Path, Option(help="The picture to write: .png, .jpg, .pdf or .svg.")],
+    episode: Annotated[int, Option(min=0, help="Which of the seed's episodes to draw.")] = 0,
+    ways: o.Ways = None,
+    shots: o.Shots = None,
+    queries: o.Queries = None,
+    seed: o.Seed = 0,
+    imbalance: o.Imbalance = None,
+    shift: o.Shift = None,
+    support_domains: o.SupportDomains = None,
+    query_domains: o.QueryDomains = None,
+    split: o.Split = None,
+    per_class: o.PerClass = None,
+    drop_small_classes: o.DropSmall = False,
+    label_column: o.LabelColumn = None,
+    domain_column: o.DomainColumn = None,
+    data_dir: o.DataDir = None,
+) -> None:
+    """Draw one episode of an image dataset."""
+    from fsqs.datasets import open_dataset, parse_dataset
+    from fsqs.episodes import Sampler
+    from fsqs.protocol import Protocol
+    from fsqs_image.drawing import draw_episode
+
+    columns = {"label_column": label_column, "domain_column": domain_column}
+    data = {"split": split, "per_class": per_class, "drop_small_classes": drop_small_classes, **columns}
+    pool = open_dataset(parse_dataset(dataset, data_dir, seed, data))
+    sides = {"support_domains": o.names(support_domains), "query_domains": o.names(query_domains)}
+    protocol = Protocol.for_pool(
+        pool, ways=ways, shots=shots, queries=queries, seed=seed, imbalance=imbalance, shift=shift, **sides
+    )
+    draw_episode(pool, Sampler(pool, protocol).draw([episode]), out)
+    typer.echo(f"Wrote {out}.")

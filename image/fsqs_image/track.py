@@ -60,21 +60,23 @@ class ImageTrack(Track):
         from fsqs.encoding.model_files import ModelFiles
         from fsqs_image.models import checkpoint
         from fsqs_image.models.pretrained import PretrainedEncoder
-        from fsqs_image.models.trained import TrainedEncoder
+        from fsqs_image.models.trained import CheckpointSettings, TrainedEncoder
 
         path = Path(name).expanduser()
         if name not in _MODELS and path.exists() and not (path / "config.json").exists():
             path = path / checkpoint.BEST if path.is_dir() else path
-            return build(TrainedEncoder, name, settings, name=str(path), content=checkpoint.read(path), hardware=hardware)
+            return TrainedEncoder(str(path), checkpoint.read(path), hardware, build(CheckpointSettings, name, settings))
         if name.startswith("openai:"):
             raise FsqsError(f"{name} embeds texts, and this dataset holds images. See `fsqs list encoders`.")
         rest = dict(settings)
         files = ModelFiles.resolve(name, rest.pop("revision", None), _MODELS)
         return build(PretrainedEncoder, name, rest, files=files, hardware=hardware)
 
-    def check_training(self, settings: Mapping[str, Any]) -> None:
+    def check_training(self, settings: Mapping[str, Any], testing: Mapping[str, Any]) -> None:
+        from fsqs_image.models.trained import CheckpointSettings
         from fsqs_image.training.plan import training_head
 
+        build(CheckpointSettings, "a trained model", testing)
         training_head(build(TrainingSettings, "the model", settings))
 
     def training(

@@ -26,14 +26,10 @@ DETERMINISTIC = {
     *("gaussian_blur", "defocus_blur", "zoom_blur"),
     *("brightness", "contrast", "saturate", "pixelate", "jpeg"),
 }
-REFERENCE = list(
-    csv.DictReader(Path(__file__).with_name("corruption_statistics.csv").read_text().splitlines())
-)
+REFERENCE = list(csv.DictReader(Path(__file__).with_name("corruption_statistics.csv").read_text().splitlines()))
 # Every row at 32 pixels; at 224, where they are slow, one severity of each corruption in rotation.
 CHECKED_ROWS = [
-    row
-    for row in REFERENCE
-    if row["size"] == "32" or int(row["severity"]) == 1 + NAMES.index(row["corruption"]) % 5
+    row for row in REFERENCE if row["size"] == "32" or int(row["severity"]) == 1 + NAMES.index(row["corruption"]) % 5
 ]
 
 
@@ -77,9 +73,7 @@ def test_statistics_match_fewshiftbed(data_dir, row):
     size, name, severity = int(row["size"]), row["corruption"], int(row["severity"])
     clean = reference_images(data_dir, size)[: 4 if (size, name) == (224, "glass_blur") else None]
     seeds = [range(1000 * run, 1000 * run + len(clean)) for run in range(1 if name in DETERMINISTIC else 3)]
-    mean, change, gradient = np.mean(
-        [measure(clean, corrupt(clean, name, severity, s)) for s in seeds], axis=0
-    )
+    mean, change, gradient = np.mean([measure(clean, corrupt(clean, name, severity, s)) for s in seeds], axis=0)
 
     mean_within, change_within, gradient_within = tolerances(size, name)
     assert change == pytest.approx(float(row["rms_change"]), rel=change_within)
@@ -131,9 +125,7 @@ def test_jpeg_equals_pillows_round_trip(size, qualities):
         np.testing.assert_array_equal(corrupt(images, "jpeg", severity, [0])[0], Image.open(file))
 
 
-@pytest.mark.parametrize(
-    ("border", "mode"), [("edge", "nearest"), ("mirror", "mirror"), ("symmetric", "reflect")]
-)
+@pytest.mark.parametrize(("border", "mode"), [("edge", "nearest"), ("mirror", "mirror"), ("symmetric", "reflect")])
 def test_filters_and_resampling_equal_scipys(border, mode):
     rng = np.random.default_rng(0)
     plane, kernel = rng.random((32, 32), dtype=np.float32), rng.normal(size=(5, 3))
@@ -144,9 +136,7 @@ def test_filters_and_resampling_equal_scipys(border, mode):
     np.testing.assert_allclose(filters.correlation(kernel, 32, border)(plane), expected, atol=1e-5)
     positions = rng.uniform(-100, 100, (2, 32, 32))
     expected = ndimage.map_coordinates(plane, positions, order=1, mode=mode)
-    np.testing.assert_allclose(
-        resample(plane[None, None], *positions[:, None], border)[0, 0], expected, atol=1e-5
-    )
+    np.testing.assert_allclose(resample(plane[None, None], *positions[:, None], border)[0, 0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -88,9 +88,7 @@ def test_openai_gets_its_headers(monkeypatch):
 
 @pytest.mark.parametrize("variable", [None, "OTHER_KEY"])
 def test_another_host_gets_only_the_key_named_for_it(server, monkeypatch, variable):
-    monkeypatch.setenv(
-        "OPENAI_CUSTOM_HEADERS", os.environ["OPENAI_CUSTOM_HEADERS"] + "\nAuthorization: private"
-    )
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", os.environ["OPENAI_CUSTOM_HEADERS"] + "\nAuthorization: private")
     send(server.url, api_key_env=variable)
     headers = server.requests[0].headers
     assert headers.get("authorization") == (f"Bearer {OTHER_KEY}" if variable else None)

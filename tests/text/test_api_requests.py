@@ -209,9 +209,7 @@ def test_a_servers_smaller_batch_size_is_found_and_remembered(server, fault):
     assert_encodes(server, retries=0, batch_size=128)
     statuses = [request.status == 200 for request in server.requests]
     assert statuses == sorted(statuses)
-    assert (
-        sorted(len(request.texts) for request in server.requests if request.status == 200) == [8] + [32] * 6
-    )
+    assert sorted(len(request.texts) for request in server.requests if request.status == 200) == [8] + [32] * 6
 
 
 def test_a_text_too_long_for_the_server_is_shown(server):

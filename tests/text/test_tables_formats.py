@@ -119,9 +119,7 @@ def test_formulas_give_their_saved_values(tmp_path, caplog):
 
 
 def test_hub_dataset(monkeypatch):
-    features = datasets.Features(
-        text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"])
-    )
+    features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"]))
     splits = datasets.DatasetDict(
         train=datasets.Dataset.from_dict({"text": ["a", "b"], "label": [1, 0]}, features),
         test=datasets.Dataset.from_dict({"text": ["c"], "label": [-1]}, features),

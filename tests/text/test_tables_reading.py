@@ -71,9 +71,7 @@ def test_a_clean_file_gives_no_notice(read, caplog):
 
 
 def test_spellings_merge_to_the_commonest(read, caplog):
-    table = read(
-        "text,label,lang\na,CAFÉ  bar,EN\nb,Café bar,en\nc,Café bar ,en\nd,cafe\u0301 bar,\ne, ,fr\n"
-    )
+    table = read("text,label,lang\na,CAFÉ  bar,EN\nb,Café bar,en\nc,Café bar ,en\nd,cafe\u0301 bar,\ne, ,fr\n")
     assert table.labels == ["Café bar"] * 4 + [None]
     assert table.domains == ["en", "en", "en", "(blank)", "fr"]
     assert "'CAFÉ  bar'" in caplog.text

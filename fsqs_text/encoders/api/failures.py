@@ -14,9 +14,7 @@ from fsqs_text.encoders.api.keys import Key
 
 # Servers agree on no status for these: llama.cpp answers 500, TEI 413 or 422, OpenAI 400 or 429.
 _TOO_LARGE = re.compile(r"too (large|long|big)|batch size|context (length|size|window)", re.IGNORECASE)
-_OVER_A_LIMIT = re.compile(
-    r"too many|at most|\bmax|exceed|limit|(less|more|larger|longer) than", re.IGNORECASE
-)
+_OVER_A_LIMIT = re.compile(r"too many|at most|\bmax|exceed|limit|(less|more|larger|longer) than", re.IGNORECASE)
 _ENCODING = re.compile(r"base64|encoding.format", re.IGNORECASE)
 _DIMENSIONS = re.compile(r"dimension|matryoshka", re.IGNORECASE)
 
@@ -90,9 +88,7 @@ def explain(failure: Failure, endpoint: Endpoint, key: Key | None, model: str, f
             remedy = "Only some models can shorten their vectors, and only to some widths. Leave it out."
         case Kind.TOO_LARGE, _:
             cause = f"The text that starts {first.text[:60]!r} is too long for {host}"
-            remedy = (
-                f"It has {first.size:,} bytes: set max_bytes lower to cut it, or raise the server's limit."
-            )
+            remedy = f"It has {first.size:,} bytes: set max_bytes lower to cut it, or raise the server's limit."
         case _, 401 | 403 if key is None:
             error = UnavailableError
             cause = f"{host} needs a key"

@@ -44,9 +44,7 @@ def _in_order(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return items
     # Gemini leaves out an index of 0.
     by_index = {
-        index or 0: item
-        for index, item in zip(indices, items, strict=True)
-        if index is None or type(index) is int
+        index or 0: item for index, item in zip(indices, items, strict=True) if index is None or type(index) is int
     }
     if by_index.keys() != set(range(len(items))):
         raise BadReplyError("vectors whose indices don't match the texts")

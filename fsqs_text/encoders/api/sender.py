@@ -86,9 +86,7 @@ class Sender:
         with self._lock:
             if failure.status not in self._reported:
                 self._reported.add(failure.status)
-                logger.warning(
-                    "A request to %s failed (%s). Retrying in %.2f s.", self._host, failure, seconds
-                )
+                logger.warning("A request to %s failed (%s). Retrying in %.2f s.", self._host, failure, seconds)
         self.stopped.wait(seconds)
 
     def _read(self, content: bytes, batch: list[Input]) -> Encoded:

@@ -78,9 +78,7 @@ _BY_SIZE = {32: _AT_32, 224: _AT_224}
 def check_size(size: int) -> None:
     """Refuse a side for which there are no settings."""
     if size not in _BY_SIZE:
-        raise FsqsError(
-            f"Corruptions are defined for a size of 32 or 224 pixels, not {size!r}. Resize first."
-        )
+        raise FsqsError(f"Corruptions are defined for a size of 32 or 224 pixels, not {size!r}. Resize first.")
 
 
 def settings(name: str, severity: int, size: int) -> Settings:

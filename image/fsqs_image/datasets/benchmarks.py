@@ -15,7 +15,11 @@ from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, 
 from fsqs_image.datasets.folders import image_files
 from fsqs_image.images import CorruptedImages, StoredImages
 
-_CHARACTERS = {"train": string.ascii_uppercase + "abcdefghijklmnop", "val": "qrstuvwxyz", "test": string.digits}
+_CHARACTERS = {
+    "train": string.ascii_uppercase + "abcdefghijklmnop",
+    "val": "qrstuvwxyz",
+    "test": string.digits,
+}
 
 
 def load_benchmark(request: DataRequest) -> Pool:

@@ -26,8 +26,7 @@ def read_folders(roots: list[Path]) -> Records:
     if len(by_depth) != 1 or not by_depth.keys() <= {1, 2}:
         seen = " and ".join(map(str, by_depth.values())) or "no images"
         raise FsqsError(
-            f"Lay out the images in {roots[0]} all as CLASS/image.png, or all as DOMAIN/CLASS/image.png. "
-            f"Found {seen}."
+            f"Lay out the images in {roots[0]} all as CLASS/image.png, or all as DOMAIN/CLASS/image.png. Found {seen}."
         )
     records = Records()
     for path, parts in found:

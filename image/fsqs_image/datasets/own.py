@@ -63,9 +63,7 @@ def _from_parts(request: DataRequest, parts: list[Part]) -> Records:
     domain = request.domain_column or _first_present(first, ("domain",))
     records = read_records(parts, first.image_columns[0], label, None if domain == "none" else domain, _any_row)
     if "" in records.labels:
-        raise FsqsError(
-            f"The image {records.names[records.labels.index('')]} has no label. Choose a labelled --split."
-        )
+        raise FsqsError(f"The image {records.names[records.labels.index('')]} has no label. Choose a labelled --split.")
     return records
 
 

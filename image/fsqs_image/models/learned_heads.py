@@ -69,4 +69,7 @@ class TransPropNet(LearnedHead):
         return Prototypes()
 
 
-LEARNED: dict[str, type[MatchingNet] | type[TransPropNet]] = {"matching": MatchingNet, "propagation": TransPropNet}
+LEARNED: dict[str, type[MatchingNet] | type[TransPropNet]] = {
+    "matching": MatchingNet,
+    "propagation": TransPropNet,
+}

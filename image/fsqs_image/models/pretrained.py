@@ -29,7 +29,11 @@ class PretrainedEncoder(Encoder):
             raise FsqsError(f"image_size must be at least 16, not {self.image_size}.")
 
     def fingerprint(self) -> dict[str, Any]:
-        return {**self.files.fingerprint(), "image_size": self.image_size, "precision": self.hardware.precision}
+        return {
+            **self.files.fingerprint(),
+            "image_size": self.image_size,
+            "precision": self.hardware.precision,
+        }
 
     def portable(self) -> PretrainedEncoder:
         return replace(self, files=self.files.portable())

@@ -30,15 +30,22 @@ _BATCH_PIXELS = {"cpu": 64 * 32 * 32, "cuda": 256 * 224 * 224}
 
 
 @dataclass(frozen=True)
+class CheckpointSettings:
+    """How a checkpoint is tested."""
+
+    batch_norm: Literal["conventional", "transductive"] | None = None
+    """None is the one that it was validated with."""
+    allow_training_classes: bool = False
+
+
+@dataclass(frozen=True)
 class TrainedEncoder(Encoder):
     """It holds the checkpoint's bytes, so it travels to a worker as it is."""
 
     name: str
     content: bytes = field(repr=False)
     hardware: Hardware
-    batch_norm: Literal["conventional", "transductive"] | None = None
-    """None is the one that it was validated with."""
-    allow_training_classes: bool = False
+    settings: CheckpointSettings
 
     def __post_init__(self) -> None:
         if not self.record.get("finished"):
@@ -52,7 +59,7 @@ class TrainedEncoder(Encoder):
     @property
     def normalization(self) -> str:
         """The batch norm in force."""
-        return self.batch_norm or self.record["training"]["batch_norm"]
+        return self.settings.batch_norm or self.record["training"]["batch_norm"]
 
     @property
     def transductive(self) -> bool:
@@ -80,7 +87,7 @@ class TrainedEncoder(Encoder):
 
     def check(self, pool: Pool) -> None:
         seen = sorted(set(self.record["architecture"]["classes"]) & set(map(str, pool.class_names)))
-        if seen and not self.allow_training_classes:
+        if seen and not self.settings.allow_training_classes:
             raise FsqsError(
                 f"{self.name} was trained on {len(seen)} of these classes ({', '.join(seen[:3])}, ...), so the "
                 "scores wouldn't be few-shot. Test on other classes, or pass --allow-training-classes."

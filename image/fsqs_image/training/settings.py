@@ -33,7 +33,13 @@ class TrainingSettings:
     imbalance: float | None = None
 
     def __post_init__(self) -> None:
-        least = {"episodes": 1, "validate_every": 1, "validation_episodes": 1, "batch_size": 2, "image_size": 16}
+        least = {
+            "episodes": 1,
+            "validate_every": 1,
+            "validation_episodes": 1,
+            "batch_size": 2,
+            "image_size": 16,
+        }
         for name, bound in {**least, "weight_decay": 0}.items():
             if (value := getattr(self, name)) is not None and value < bound:
                 raise FsqsError(f"{name} must be at least {bound}, not {value}.")

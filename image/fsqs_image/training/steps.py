@@ -58,7 +58,9 @@ class Steps(Dataset[Batch]):
             may_fork = device.type == "cuda" and not multiprocessing.current_process().daemon
             workers = min(12, (os.cpu_count() or 1) - 1) if may_fork else 0
         pinned = device.type == "cuda"
-        return DataLoader(self, None, sampler=steps, num_workers=workers, pin_memory=pinned, generator=torch.Generator())
+        return DataLoader(
+            self, None, sampler=steps, num_workers=workers, pin_memory=pinned, generator=torch.Generator()
+        )
 
     def loss(self, network: Network, head: Head, batch: Batch) -> Tensor:
         """The cross-entropy of the queries, or of the whole batch under ERM."""

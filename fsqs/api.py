@@ -1,0 +1,87 @@
+"""Benchmarking heads on vectors from Python."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from fsqs.digests import content_key
+from fsqs.encoding.sources import VectorTable
+from fsqs.episodes import Sampler
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.heads.registry import as_head, expanded
+from fsqs.naming import split_outside_brackets
+from fsqs.protocol import Protocol
+from fsqs.report.results import Results
+from fsqs.runs.cell import Cell, Exam
+from fsqs.runs.plan import record_for
+from fsqs.runs.work import score
+from fsqs.vectors import vector_pool
+
+
+def evaluate(
+    vectors: Any,
+    labels: Any,
+    domains: Any = None,
+    *,
+    heads: str | Sequence[Any] | Mapping[str, Any] = ("proto", "tp"),
+    ways: int | None = None,
+    shots: int = 5,
+    queries: int = 15,
+    episodes: int = 1000,
+    seed: int = 0,
+    imbalance: float | None = None,
+    shift: bool | None = None,
+    support_domains: Sequence[Any] = (),
+    query_domains: Sequence[Any] = (),
+    identities: Any = None,
+    drop_small_classes: bool = False,
+    device: str = "auto",
+) -> Results:
+    """Score heads on the same episodes of `vectors` [N, D].
+
+    `labels`, `domains` and `identities` have one value per row, of any type. `heads` holds names, heads or
+    functions of one episode; a mapping names them. `ways` defaults to 5, or all the classes if there are
+    fewer, and `shift` to whether there are domains.
+    """
+    named = _named(heads)
+    made = [as_head(head) for head in named.values()]
+    pool = vector_pool("vectors", vectors, labels, domains, identities)
+    pool = replace(pool, drop_small_classes=drop_small_classes)
+    protocol = Protocol.for_pool(
+        pool,
+        ways=ways,
+        shots=shots,
+        queries=queries,
+        episodes=episodes,
+        seed=seed,
+        imbalance=imbalance,
+        shift=shift,
+        support_domains=support_domains,
+        query_domains=query_domains,
+    )
+    exam = Exam.draw(Sampler(pool, protocol))
+    table = VectorTable(pool.rows, pool.inputs.vectors)  # type: ignore[attr-defined]
+    records = [record_for(pool, protocol, "none", {}, {"name": name}) for name in named]
+    cells = []
+    for outcome in score(table, exam.episodes, made, records, Hardware(device)):
+        if isinstance(outcome, Exception):
+            raise outcome
+        record, answers = outcome
+        # A live object has no source to hash, so its answers name the cell.
+        key = content_key(record.key.encode() + answers.predictions.tobytes() + answers.confidence.tobytes())
+        cells.append(Cell(replace(record, key=key.hex()[:20]), exam, answers))
+    return Results(cells)
+
+
+def _named(heads: Any) -> dict[str, Any]:
+    if isinstance(heads, str):
+        heads = expanded(split_outside_brackets(heads, ","))
+    named = dict(heads) if isinstance(heads, Mapping) else {}
+    for head in () if named else heads if isinstance(heads, list | tuple | dict) else [heads]:
+        name = head if isinstance(head, str) else getattr(head, "__name__", type(head).__name__)
+        repeats = sum(other.split(" #")[0] == name for other in named)
+        named[f"{name} #{repeats + 1}" if repeats else name] = head
+    if not named:
+        raise FsqsError("Name at least one head.")
+    return named

@@ -1,0 +1,63 @@
+"""`fsqs embed`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fsqs.cli import options as o
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.naming import with_settings
+
+log = logging.getLogger(__name__)
+
+
+def embed(
+    dataset: o.Dataset,
+    out: Annotated[Path, Option(help="The .npz file to write.")],
+    encoder: o.Encoder = None,
+    split: o.Split = None,
+    per_class: o.PerClass = None,
+    seed: o.Seed = 0,
+    text_column: o.TextColumn = None,
+    label_column: o.LabelColumn = None,
+    domain_column: o.DomainColumn = None,
+    data_dir: o.DataDir = None,
+    base_url: o.BaseUrl = None,
+    api_key_env: o.ApiKeyEnv = None,
+    batch_norm: o.BatchNorm = None,
+    device: o.Device = "auto",
+    precision: o.Precision = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    dry_run: o.DryRun = False,
+) -> None:
+    """Write a dataset's vectors and labels as an .npz file that --dataset reads."""
+    from fsqs.datasets import default_encoder, open_dataset, open_encoder, parse_dataset
+    from fsqs.encoding import embedding
+    from fsqs.vectors import write_npz
+
+    if out.suffix.lower() != ".npz":
+        raise FsqsError(f"--out must end in .npz, as in {out.stem or 'vectors'}.npz.")
+    if out.exists() and not overwrite and not dry_run:
+        raise FsqsError(f"{out} exists. Choose another --out, or pass --overwrite.")
+    columns = {"text_column": text_column, "label_column": label_column, "domain_column": domain_column}
+    pool = open_dataset(parse_dataset(dataset, data_dir, seed, {"split": split, "per_class": per_class, **columns}))
+    if pool.inputs.modality == "vectors":
+        raise FsqsError(f"{pool.name} holds vectors already.")
+    settings = {"base_url": base_url, "api_key_env": api_key_env, "batch_norm": batch_norm}
+    name = with_settings(encoder or default_encoder(pool), settings)
+    model = open_encoder(name, pool.inputs.modality, Hardware(device, precision or "fp32"))
+    if dry_run:
+        typer.echo(model.describe_work(embedding.uncached(model, pool.inputs, pool.rows)))
+        return
+    embedded = embedding.embed(model, pool.inputs, pool.rows)
+    write_npz(out, pool, embedded.vectors)
+    for note in pool.notes:
+        log.warning("%s", note)
+    if embedded.truncated.any():
+        log.warning("Rows truncated to fit the encoder: %d.", embedded.truncated.sum())
+    cap = f", up to {pool.per_class} a class (--per-class 0 keeps all)" if pool.per_class else ""
+    typer.echo(f"Wrote {len(pool):,} vectors of {embedded.vectors.shape[1]} dimensions to {out}{cap}.")

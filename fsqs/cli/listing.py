@@ -1,0 +1,55 @@
+"""`fsqs list`."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from fsqs.errors import unknown_name
+from fsqs.heads.catalogue import HEADS, TRANSFORMS
+from fsqs.tracks import tracks
+
+Lines = list[Sequence[str]]
+
+
+def _offered(what: str) -> Lines:
+    return [(name, track.modality, about) for track in tracks() for name, about in getattr(track, what).items()]
+
+
+def _heads() -> Lines:
+    found = {
+        name: traits for heads in (HEADS, *(track.heads for track in tracks())) for name, (_, traits) in heads.items()
+    }
+    for point in entry_points(group="fsqs.heads"):
+        from fsqs.heads.registry import head  # loads torch, so only for a package that offers heads
+
+        found[point.name] = head(point.name).traits()
+    return [
+        *((name, t.kind, "assumes balanced queries" * t.assumes_balance, t.paper) for name, t in found.items()),
+        ("trained", "", "", "the head that a checkpoint was trained with"),
+    ]
+
+
+_TOPICS: dict[str, Callable[[], Lines]] = {
+    "datasets": lambda: _offered("datasets"),
+    "encoders": lambda: _offered("encoders"),
+    "heads": _heads,
+    "transforms": lambda: list(TRANSFORMS.items()),
+}
+
+
+def list_names(
+    topic: Annotated[str | None, typer.Argument(help="datasets, encoders, heads or transforms. Default: all.")] = None,
+) -> None:
+    """List the datasets, encoders, heads and transforms."""
+    if topic is not None and topic not in _TOPICS:
+        raise unknown_name("topic", topic, _TOPICS)
+    chosen = [topic] if topic else _TOPICS
+    typer.echo("\n\n".join(f"{name.capitalize()}\n{aligned(_TOPICS[name]())}" for name in chosen))
+
+
+def aligned(lines: Sequence[Sequence[str]]) -> str:
+    """Indent lines and align their columns."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,89 @@
+"""Progress bars and notices on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fsqs.progress import Advance, displayed_by
+
+_LOGGERS = ("fsqs", "fsqs_text", "fsqs_image")
+_SECONDS_BETWEEN_LINES = 20
+
+
+class _Notices(logging.Handler):
+    """Prints each message once, to whatever standard error is now, so that it lands above any bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
+            sys.stderr.write(f"{message}\n")
+
+
+class _Bars:
+    """Nested bars, on a terminal."""
+
+    def __init__(self) -> None:
+        self.live: Any = None
+
+    @contextmanager
+    def __call__(self, description: str, total: int | None) -> Iterator[Advance]:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+        outermost = self.live is None
+        if outermost:
+            columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+            self.live = Progress(
+                *columns,
+                TimeRemainingColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self.live.start()
+        task = self.live.add_task(description, total=total)
+        try:
+            yield lambda amount: self.live.advance(task, amount)
+        finally:
+            self.live.remove_task(task)
+            if outermost:
+                self.live.stop()
+                self.live = None
+
+
+@contextmanager
+def _lines(description: str, total: int | None) -> Iterator[Advance]:
+    """A line now and then, for a log file."""
+    done, last = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, last
+        done += amount
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            sys.stderr.write(f"{description}: {done:,}{f' of {total:,}' if total else ''}\n")
+
+    yield advance
+
+
+@contextmanager
+def showing_progress_and_notices() -> Iterator[None]:
+    """Show what the enclosed work reports."""
+    handler, loggers = _Notices(), [logging.getLogger(name) for name in _LOGGERS]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+    try:
+        with displayed_by(_Bars() if sys.stderr.isatty() else _lines):
+            yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+            logger.setLevel(logging.NOTSET)

@@ -1,0 +1,89 @@
+"""A head as a scikit-learn classifier."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from fsqs.datasets import open_encoder
+from fsqs.encoding.embedding import embed
+from fsqs.encoding.encoder import Encoder
+from fsqs.errors import FsqsError
+from fsqs.evaluation import probabilities
+from fsqs.hardware import Hardware
+from fsqs.heads.catalogue import SAFE_HEAD
+from fsqs.heads.registry import as_head
+from fsqs.tracks import track_for
+from fsqs.vectors import as_array, checked_vectors
+
+
+class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies vectors, or texts if it has an `encoder`.
+
+    `head` is a name or a head, and `encoder` a name or an `Encoder`. A transductive head uses all the rows
+    of one `predict` call together, so pass them at once.
+    """
+
+    def __init__(
+        self,
+        head: Any = SAFE_HEAD,
+        encoder: str | Encoder | None = None,
+        device: str = "auto",
+        precision: str = "fp32",
+    ) -> None:
+        self.head = head
+        self.encoder = encoder
+        self.device = device
+        self.precision = precision
+
+    def fit(self, X: Any, y: Any) -> FewShotClassifier:
+        """Keep the labelled rows. Labels may be of any sortable type, and a class may have one row."""
+        as_head(self.head)
+        if y is None:
+            raise FsqsError("FewShotClassifier requires y to be passed, but the target y is None.")
+        labels = column_or_1d(as_array(y), warn=True)
+        if labels.dtype != object:
+            check_classification_targets(labels)
+        try:
+            classes, codes = np.unique(labels, return_inverse=True)
+        except TypeError as error:
+            raise FsqsError("The labels mix types, or some are missing. Fit on the labelled rows alone.") from error
+        support = self._vectors(X, fitting=True)
+        check_consistent_length(support, labels)
+        if len(classes) < 2:
+            raise FsqsError("The labels hold only one class. Give examples of at least two.")
+        self.classes_, self.labels_, self.support_ = classes, codes, support
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return a column per class, in the order of `classes_`."""
+        check_is_fitted(self, "support_")
+        query = self._vectors(X, fitting=False)
+        return probabilities(
+            as_head(self.head), self.support_, self.labels_, query, Hardware(self.device).torch_device()
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likeliest label."""
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+    def _vectors(self, X: Any, fitting: bool) -> NDArray[np.float32]:
+        if self.encoder is None:
+            if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+                raise FsqsError('Texts need an encoder, as in FewShotClassifier(encoder="minilm").')
+            return checked_vectors(validate_data(self, as_array(X), reset=fitting, ensure_all_finite=False))
+        if isinstance(X, str):
+            raise FsqsError("Pass a list of texts, not one string.")
+        texts = column_or_1d(np.asarray(X, dtype=object)).tolist()
+        if not texts:
+            raise FsqsError("There are no texts.")
+        encoder = self.encoder
+        if isinstance(encoder, str):
+            encoder = open_encoder(encoder, "text", Hardware(self.device, self.precision))
+        return embed(encoder, track_for("text").inputs(texts), np.arange(len(texts))).vectors

@@ -1,0 +1,81 @@
+"""Paired comparisons of rows that sat the same episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.report.rows import Row, grouped
+from fsqs.report.statistics import LEVEL, Estimate, estimate, holm, paired_p
+
+METRICS = {"f1": "F1", "accuracy": "accuracy"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """How rows are compared."""
+
+    metric: str = "f1"
+    baseline: str | None = None
+    """A head. None is each family's first, which is `proto` if that ran."""
+    baseline_encoder: str | None = None
+    """If given, all encoders are one family, with this one's baseline head as their baseline."""
+    margin: float = 0.5
+    """In points. A smaller difference is a tie, however significant."""
+    overview: bool = False
+    """Whether to give one table of means in place of a table per setting."""
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise unknown_name("metric", self.metric, METRICS)
+        if not self.margin >= 0:
+            raise FsqsError(f"The margin must be 0 or more, not {self.margin}.")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a row stands in its family."""
+
+    best: bool
+    """No row beats it both significantly and by the margin."""
+    baseline: Row | None
+    difference: Estimate | None = None
+    p_value: float | None = None
+    """Of the difference, after Holm's correction."""
+
+
+def check_baseline(rows: Sequence[Row], options: Options) -> None:
+    """Refuse a baseline that no row has."""
+    for kind, name in (("head", options.baseline), ("encoder", options.baseline_encoder)):
+        present = {getattr(row.record, kind) for row in rows}
+        if name and name not in present:
+            raise unknown_name(f"baseline {kind}", name, present)
+
+
+def judge(rows: Sequence[Row], options: Options) -> dict[Row, Verdict]:
+    """Compare each row within its family: the heads on one setting and encoder."""
+    families = grouped(rows, lambda row: (row.setting, options.baseline_encoder or row.record.encoder))
+    return {row: verdict for family in families.values() for row, verdict in _family(family, options).items()}
+
+
+def _family(rows: list[Row], options: Options) -> dict[Row, Verdict]:
+    beaten = _beaten(rows, options)
+    candidates = (row for row in rows if options.baseline_encoder in (None, row.record.encoder))
+    baseline = next((row for row in candidates if options.baseline in (None, row.record.head)), None)
+    verdicts = {row: Verdict(row not in beaten, baseline) for row in rows}
+    if baseline:
+        gaps = {row: gap for row in rows if row is not baseline and len(gap := row.minus(baseline, options.metric))}
+        for (row, gap), p_value in zip(gaps.items(), holm([paired_p(gap) for gap in gaps.values()]), strict=True):
+            verdicts[row] = Verdict(row not in beaten, baseline, estimate(gap), p_value)
+    return verdicts
+
+
+def _beaten(rows: list[Row], options: Options) -> set[Row]:
+    """Test all pairs, as the best row is known only after seeing the scores."""
+    pairs = [(one, other, one.minus(other, options.metric)) for one, other in combinations(rows, 2)]
+    p_values = holm([paired_p(gap) for _, _, gap in pairs])
+    return {
+        other if gap.mean() > 0 else one
+        for (one, other, gap), p_value in zip(pairs, p_values, strict=True)
+        if p_value < LEVEL and abs(gap.mean()) > options.margin
+    }

@@ -1,0 +1,170 @@
+"""A report's tables and sentences, in no format yet."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fsqs.report.comparison import METRICS, Options, Verdict, judge
+from fsqs.report.rows import Row, grouped, head_order
+from fsqs.report.statistics import Estimate, estimate
+from fsqs.runs.cell import Gap
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One cell of a table."""
+
+    text: str
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows in blocks, which are ruled off from each other."""
+
+    title: str
+    columns: list[str]
+    text_columns: int
+    """How many columns hold words. The rest hold numbers."""
+    blocks: list[list[list[Entry]]]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Document:
+    """Tables, how to read them, and what is missing."""
+
+    tables: list[Table]
+    method: list[str]
+    gaps: list[str]
+
+
+def make_document(rows: Sequence[Row], gaps: Sequence[Gap], options: Options) -> Document:
+    """Lay out a table per setting, or the overview."""
+    verdicts = judge(rows, options)
+    if options.overview and rows:
+        tables = [overview(rows, verdicts, options)]
+    else:
+        tables = [_table(group, verdicts, options) for group in grouped(rows, lambda row: row.setting).values()]
+    return Document(tables, list(_method(rows, options)) if rows else [], list(describe_gaps(gaps)))
+
+
+def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
+    seeds = any(len(row.cells) > 1 for row in rows)
+    baselines = {base.record.head for row in rows if (base := verdicts[row].baseline)}
+    against = f"vs {next(iter(baselines))}" if len(baselines) == 1 else "vs baseline"
+    columns = [
+        "encoder",
+        "head",
+        "kind",
+        "F1",
+        "accuracy",
+        *["seed SD"] * seeds,
+        against,
+        "p",
+        "ECE",
+        "time (s)",
+    ]
+
+    def entries(row: Row) -> list[Entry]:
+        record, verdict = row.record, verdicts[row]
+        kind = ("transductive" if record.transductive else "inductive") + ", balanced" * record.assumes_balance
+        spread = row.seed_spread(options.metric)
+        scores = [
+            Entry(
+                _interval(estimate(row.scores(metric))),
+                verdict.best and metric == options.metric and len(rows) > 1,
+            )
+            for metric in METRICS
+        ]
+        rest = [
+            *["" if spread is None else f"{spread:.2f} of {len(row.cells)}"] * seeds,
+            _interval(verdict.difference, "+") if verdict.difference else "baseline" * (verdict.baseline is row),
+            "" if verdict.p_value is None else "<0.001" if verdict.p_value < 0.001 else f"{verdict.p_value:.3f}",
+            f"{np.mean([cell.calibration_error for cell in row.cells]):.1f}",
+            f"{np.mean([cell.record.seconds for cell in row.cells]):.2f}",
+        ]
+        return [*map(Entry, (_encoder(row), record.head, kind)), *scores, *map(Entry, rest)]
+
+    blocks = grouped(rows, lambda row: (row.record.encoder, row.record.transductive)).values()
+    return Table(rows[0].setting.title, columns, 3, [list(map(entries, block)) for block in blocks], _notes(rows))
+
+
+def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
+    """One line per setting and encoder, and one column per head."""
+    heads = list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: head_order(row.record))))
+    lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
+    shared = set.intersection(*(set(line[0].setting.protocol.describe().split(", ")) for line in lines))
+
+    def entries(line: list[Row]) -> list[Entry]:
+        first, found = line[0], {row.record.head: row for row in line}
+        protocol = ", ".join(part for part in first.setting.protocol.describe().split(", ") if part not in shared)
+        scores = [
+            Entry(f"{row.scores(options.metric).mean():.1f}", verdicts[row].best) if row else Entry("")
+            for row in map(found.get, heads)
+        ]
+        return [*map(Entry, (first.record.dataset, protocol, _encoder(first))), *scores]
+
+    blocks = [list(map(entries, block)) for block in grouped(lines, lambda line: line[0].record.dataset).values()]
+    by_head = grouped(rows, lambda row: row.record.head)
+    means = [
+        f"{np.mean([row.scores(options.metric).mean() for row in by_head[head]]):.1f}"
+        * (len(by_head[head]) == len(lines))
+        for head in heads
+    ]
+    blocks.append([list(map(Entry, ["mean", "", "", *means]))])
+    widths = [width for row in rows if (width := estimate(row.scores(options.metric)).ci95) is not None]
+    notes = [f"The 95% intervals are ± {min(widths):.1f} to ± {max(widths):.1f}."] if widths else []
+    title = ", ".join([f"Mean {METRICS[options.metric]}", *sorted(shared)])
+    return Table(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
+
+
+def _encoder(row: Row) -> str:
+    return row.record.encoder + " [bf16]" * (row.record.encoder_fingerprint.get("precision") == "bf16")
+
+
+def _interval(value: Estimate, sign: str = "") -> str:
+    return f"{value.mean:{sign}.2f}" + ("" if value.ci95 is None else f" ± {value.ci95:.2f}")
+
+
+def _notes(rows: list[Row]) -> list[str]:
+    exam = rows[0].cells[0].exam
+    notes = [f"The intervals are about these {exam.rows_used:,} rows, not new ones."] * (len(rows[0].scores("f1")) > 1)
+    if rows[0].record.protocol.imbalance:
+        notes.append(f"Realised skew: the largest class has {exam.largest_share:.0f}% of the queries on average.")
+    cut = {row.record.encoder: row.record.truncated for row in rows if row.record.truncated}
+    notes += [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
+    if any("@" in name for row in rows for name in (row.record.dataset, row.record.encoder, row.record.head)):
+        notes.append("A tag after @ tells apart versions of the data, the model or the code.")
+    return [*notes, *exam.notes]
+
+
+def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:
+    family = "dataset and protocol" if options.baseline_encoder else "dataset, protocol and encoder"
+    yield "Scores are percentages; F1 is macro-F1 per episode. ± is a 95% t-interval over episodes."
+    if any(len(row.cells) > 1 for row in rows):
+        yield (
+            "Seeds are pooled. The interval takes the trained models and sampled rows as fixed; seed SD is the "
+            "standard deviation of the seeds' means."
+        )
+    if not options.overview:
+        yield (
+            f"Differences are paired, in {METRICS[options.metric]}. p is Holm-corrected over the comparisons with "
+            f"the baseline in one {family}."
+        )
+    yield (
+        f"Marked as best: not beaten both significantly (Holm, over all pairs in one {family}) and by more "
+        f"than {options.margin:g} points."
+    )
+    if not options.overview:
+        yield "balanced: assumes balanced queries. ECE: calibration error. time: in the head, for all episodes."
+
+
+def describe_gaps(gaps: Sequence[Gap]) -> Iterator[str]:
+    """Say, once for each reason, which cells have no result."""
+    for (failed, reason), group in grouped(gaps, lambda gap: (gap.failed, gap.reason)).items():
+        names = [sorted({getattr(gap, part) for gap in group}) for part in ("dataset", "encoder", "head")]
+        which = "; ".join(", ".join(some[:4]) + ", ..." * (len(some) > 4) for some in names)
+        count = f"{len(group):,} cell{'s' * (len(group) > 1)}"
+        yield f"{'Failed' if failed else 'Not run'}: {count} ({which}). {reason}"

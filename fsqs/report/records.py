@@ -1,0 +1,84 @@
+"""A flat record per cell, for CSV, JSON and DataFrames."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from fsqs.report.comparison import Options, Verdict, judge
+from fsqs.report.rows import Row, grouped, make_rows
+from fsqs.report.statistics import estimate
+from fsqs.runs.cell import Cell, Gap
+
+
+def flat_records(cells: Sequence[Cell], options: Options) -> list[dict[str, Any]]:
+    """Describe each cell. Here cells are compared seed by seed."""
+    pooled = {cell.record.key: row for row in make_rows(cells) for cell in row.cells}
+    verdicts = {}
+    for seed_cells in grouped(cells, lambda cell: cell.record.protocol.seed).values():
+        judged = judge([Row((cell,)) for cell in seed_cells], options)
+        verdicts |= {row.record.key: verdict for row, verdict in judged.items()}
+    return [_flat(cell, pooled[cell.record.key], verdicts[cell.record.key], options) for cell in cells]
+
+
+def _flat(cell: Cell, row: Row, verdict: Verdict, options: Options) -> dict[str, Any]:
+    record, protocol = cell.record, cell.record.protocol
+    f1, accuracy = estimate(cell.f1), estimate(cell.accuracy)
+    return {
+        "dataset": record.dataset,
+        "encoder": record.encoder,
+        "head": record.head,
+        **{key: getattr(protocol, key) for key in ("ways", "shots", "queries", "shift", "imbalance", "episodes")},
+        "f1": f1.mean,
+        "f1_ci95": f1.ci95,
+        "accuracy": accuracy.mean,
+        "accuracy_ci95": accuracy.ci95,
+        "calibration_error": cell.calibration_error,
+        "transductive": record.transductive,
+        "assumes_balance": record.assumes_balance,
+        "metric": options.metric,
+        "baseline": verdict.baseline and verdict.baseline.record.head,
+        "difference": verdict.difference and verdict.difference.mean,
+        "difference_ci95": verdict.difference and verdict.difference.ci95,
+        "p_holm": verdict.p_value,
+        "best": verdict.best,
+        "seed": protocol.seed,
+        "seed_sd": row.seed_spread(options.metric),
+        "modality": record.modality,
+        "split": record.split,
+        "per_class": record.per_class,
+        "support_domains": " ".join(protocol.support_domains),
+        "query_domains": " ".join(protocol.query_domains),
+        "precision": record.encoder_fingerprint.get("precision"),
+        "rows": cell.exam.rows_used,
+        "largest_class_share": cell.exam.largest_share,
+        "truncated": record.truncated,
+        "seconds": record.seconds,
+        "paper": record.paper,
+    }
+
+
+def as_csv(records: Sequence[dict[str, Any]]) -> str:
+    """A row per cell. A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def shown(value: Any) -> Any:
+        if isinstance(value, float):
+            return f"{value:.6g}"
+        return f"'{value}" if isinstance(value, str) and value[:1] in tuple("=+-@\t\r") else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([*map(list, records[:1]), *(list(map(shown, record.values())) for record in records)])
+    return text.getvalue()
+
+
+def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], gaps: Sequence[Gap]) -> str:
+    """The records with their notes and provenance, and the cells that have no result."""
+    kept = ("key", "data_digest", "encoder_fingerprint", "head_settings", "environment")
+    described = [
+        {**record, "notes": cell.exam.notes, **{key: getattr(cell.record, key) for key in kept}}
+        for record, cell in zip(records, cells, strict=True)
+    ]
+    return json.dumps({"cells": described, "gaps": list(map(asdict, gaps))}, indent=1, allow_nan=False) + "\n"

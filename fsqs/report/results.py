@@ -1,0 +1,98 @@
+"""Finished cells, and every way to look at them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.report import markup, records
+from fsqs.report.comparison import Options, check_baseline
+from fsqs.report.document import make_document
+from fsqs.report.rows import arranged, make_rows
+from fsqs.runs.cell import Cell, Gap
+from fsqs.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMATS = ("table", "markdown", "latex", "csv", "json", "html")
+
+
+class Results:
+    """What `evaluate` returns and `fsqs report` reads."""
+
+    def __init__(self, cells: Iterable[Cell], gaps: Iterable[Gap] = ()) -> None:
+        self.cells = list(cells)
+        self.gaps = list({gap.key: gap for gap in gaps}.values())
+
+    @classmethod
+    def load(cls, *folders: str | Path) -> Results:
+        """Read one or more run folders."""
+        opened = [RunFolder.open(Path(folder)) for folder in folders]
+        results = cls((c for folder in opened for c in folder.cells()), (g for folder in opened for g in folder.gaps()))
+        if not results.cells and not results.gaps:
+            raise FsqsError(f"No cell of {', '.join(map(str, folders))} is finished. Repeat its `fsqs run`.")
+        return results
+
+    def save(self, folder: str | Path) -> None:
+        """Add the cells to a run folder, or make one."""
+        run = RunFolder.for_writing(Path(folder))
+        run.create()
+        for cell in self.cells:
+            run.write(cell)
+
+    def summary(self, **options: Any) -> pd.DataFrame:
+        """A row per cell: head, f1, f1_ci95, accuracy and so on. It takes the options of `report`."""
+        import pandas as pd
+
+        order = {cell.record.key: place for place, cell in enumerate(self.cells)}
+        cells, chosen = self._prepared(options)
+        flat = zip(cells, records.flat_records(cells, chosen), strict=True)
+        return pd.DataFrame([record for _, record in sorted(flat, key=lambda pair: order[pair[0].record.key])])
+
+    def predictions(self, head: str) -> pd.DataFrame:
+        """A row per query of one head's cell: episode, row, label, predicted, confidence."""
+        import numpy as np
+        import pandas as pd
+
+        found = [cell for cell in self.cells if cell.record.head == head]
+        if not found:
+            raise unknown_name("head", head, {cell.record.head for cell in self.cells})
+        if len(found) > 1:
+            raise FsqsError(f"{head} has {len(found)} cells here. Pick one: Results([cell]).predictions(head).")
+        episodes, answers = found[0].exam.episodes, found[0].answers
+        names = pd.Series(found[0].exam.class_names).to_numpy()[episodes.classes]
+        columns = {
+            "episode": np.repeat(np.arange(len(episodes)), episodes.query.shape[1]),
+            "row": episodes.query,
+            "label": np.take_along_axis(names, episodes.query_labels, 1),
+            "predicted": np.take_along_axis(names, answers.predictions, 1),
+            "confidence": answers.confidence.astype(float),
+        }
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+
+    def report(self, format: str = "table", **options: Any) -> str:
+        """Render the results. The options are metric, baseline, baseline_encoder, margin and overview."""
+        if format not in FORMATS:
+            raise unknown_name("format", format, FORMATS)
+        cells, chosen = self._prepared(options)
+        if format in ("csv", "json"):
+            flat = records.flat_records(cells, chosen)
+            return records.as_csv(flat) if format == "csv" else records.as_json(flat, cells, self.gaps)
+        rows = make_rows(cells)
+        document = make_document(rows, self.gaps, chosen)
+        if format == "html":
+            from fsqs.report.page import as_html
+
+            return as_html(document, rows, chosen)
+        return {"table": markup.as_text, "markdown": markup.as_markdown, "latex": markup.as_latex}[format](document)
+
+    def _prepared(self, options: dict[str, Any]) -> tuple[list[Cell], Options]:
+        cells, chosen = arranged(self.cells), Options(**options)
+        check_baseline(make_rows(cells), chosen)
+        return cells, chosen
+
+    def __str__(self) -> str:
+        return self.report()

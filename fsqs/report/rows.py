@@ -1,0 +1,120 @@
+"""From cells to the rows of a report: seeds pooled, and names made unambiguous."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fsqs.digests import digest
+from fsqs.heads.catalogue import HEADS
+from fsqs.metrics import Scores
+from fsqs.protocol import Protocol
+from fsqs.runs.cell import Cell, Record
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A dataset and a protocol, whatever the seed. All rows of one setting share their episodes."""
+
+    dataset: str
+    split: str | None
+    per_class: int | None
+    protocol: Protocol
+
+    @classmethod
+    def of(cls, record: Record) -> Setting:
+        """Return a cell's setting."""
+        return cls(record.dataset, record.split, record.per_class, replace(record.protocol, seed=0))
+
+    @property
+    def title(self) -> str:
+        """All of it, in words."""
+        details = [f"{self.split} split"] if self.split else []
+        details += [f"up to {self.per_class} rows a class"] if self.per_class else []
+        return f"{self.dataset}{' (' + ', '.join(details) + ')' if details else ''}: {self.protocol.describe()}"
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One encoder and head in one setting, with a cell per seed."""
+
+    cells: tuple[Cell, ...]
+
+    @property
+    def record(self) -> Record:
+        """The first cell's record. The names and traits are the same in all."""
+        return self.cells[0].record
+
+    @property
+    def setting(self) -> Setting:
+        """The dataset and protocol."""
+        return Setting.of(self.record)
+
+    def scores(self, metric: str) -> Scores:
+        """Every episode's score, over all seeds."""
+        return np.concatenate([getattr(cell, metric) for cell in self.cells])
+
+    def seed_spread(self, metric: str) -> float | None:
+        """The standard deviation of the seeds' means."""
+        means = [getattr(cell, metric).mean() for cell in self.cells]
+        return float(np.std(means, ddof=1)) if len(means) > 1 else None
+
+    def minus(self, other: Row, metric: str) -> Scores:
+        """The differences on the episodes that both rows sat."""
+        theirs = {cell.record.exam_key: getattr(cell, metric) for cell in other.cells}
+        shared = [cell for cell in self.cells if cell.record.exam_key in theirs]
+        return np.concatenate([np.empty(0), *(getattr(c, metric) - theirs[c.record.exam_key] for c in shared)])
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
+    """Group items, keeping their order."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def make_rows(cells: Sequence[Cell]) -> list[Row]:
+    """Pool the cells that differ only in their seed."""
+    groups = grouped(cells, lambda cell: (Setting.of(cell.record), cell.record.encoder, cell.record.head))
+    return [Row(tuple(group)) for group in groups.values()]
+
+
+def arranged(cells: Iterable[Cell]) -> list[Cell]:
+    """Drop repeats, sort, and tag with `@hash` any name that stands for two different things."""
+    result = list({cell.record.key: cell for cell in cells}.values())
+    result = _tagged(result, "dataset", lambda r: (r.split, r.per_class, r.protocol.seed), lambda r: r.data_digest)
+    result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.exam_key)
+    result = _tagged(result, "encoder", lambda r: r.exam_key, lambda r: digest(r.encoder_fingerprint))
+    result = _tagged(result, "head", lambda r: (r.exam_key, r.encoder), lambda r: r.key)
+    return sorted(result, key=lambda cell: _order(cell.record))
+
+
+def _tagged(
+    cells: list[Cell], name: str, context: Callable[[Record], Hashable], version: Callable[[Record], str]
+) -> list[Cell]:
+    result = []
+    for group in grouped(cells, lambda cell: (getattr(cell.record, name), context(cell.record))).values():
+        ambiguous = len({version(cell.record) for cell in group}) > 1
+        for cell in group:
+            tag: dict[str, Any] = {name: f"{getattr(cell.record, name)}@{version(cell.record)[:6]}"}
+            result.append(replace(cell, record=replace(cell.record, **tag)) if ambiguous else cell)
+    return result
+
+
+def head_order(record: Record) -> tuple[bool, int, str]:
+    """Inductive heads first, and within each kind as `fsqs list heads` has them."""
+    name = record.head.split("(")[0]
+    return record.transductive, list(HEADS).index(name) if name in HEADS else len(HEADS), record.head
+
+
+def _order(record: Record) -> tuple[Any, ...]:
+    protocol = record.protocol
+    shape = protocol.shift, -(protocol.imbalance or np.inf), protocol.ways, protocol.shots, protocol.queries
+    return record.dataset, shape, Setting.of(record).title, record.encoder, head_order(record), protocol.seed

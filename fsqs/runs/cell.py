@@ -1,0 +1,129 @@
+"""A cell: one head's answers on one dataset, encoder and protocol."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from fsqs import metrics
+from fsqs.answers import Answers
+from fsqs.episodes import Episodes, Sampler
+from fsqs.protocol import Protocol
+
+_MANY_REFUSED = 0.1
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The episodes that cells share, and what a reader should know about them."""
+
+    episodes: Episodes
+    class_names: tuple[Any, ...]
+    domain_names: tuple[Any, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def draw(cls, sampler: Sampler) -> Exam:
+        """Draw a protocol's episodes."""
+        pool, episodes = sampler.pool, sampler.draw()
+        notes = list(pool.notes)
+        if len(left_out := sampler.eligible.left_out):
+            names = ", ".join(str(pool.class_names[label]) for label in left_out)
+            notes.append(f"Classes left out as too small ({len(left_out)} of {len(pool.class_names)}): {names}.")
+        if conflicts := pool.conflicts():
+            notes.append(f"Items with more than one label: {conflicts:,}. None is twice in an episode.")
+        refused = episodes.refused.sum() / (episodes.refused.sum() + len(episodes))
+        if refused > _MANY_REFUSED:
+            notes.append(
+                f"Warning: {refused:.0%} of the skewed draws wanted more rows than a class has and were redrawn, "
+                f"so the queries are less skewed than Dirichlet({sampler.protocol.imbalance:g})."
+            )
+        return cls(episodes, pool.class_names, pool.domain_names, tuple(notes))
+
+    @cached_property
+    def rows_used(self) -> int:
+        """How many distinct rows the episodes hold."""
+        return len(self.episodes.rows())
+
+    @cached_property
+    def largest_share(self) -> float:
+        """The realised skew: the mean percentage of an episode's queries that are in its largest class."""
+        counts = metrics.class_counts(self.episodes.query_labels, self.episodes.ways)
+        return float(100 * (counts.max(1) / counts.sum(1)).mean())
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a cell is, and what made it. It is stored as JSON."""
+
+    key: str
+    """A hash of all that decides the answers."""
+    exam_key: str
+    dataset: str
+    modality: str
+    split: str | None
+    per_class: int | None
+    data_digest: str
+    protocol: Protocol
+    encoder: str
+    encoder_fingerprint: dict[str, Any]
+    head: str
+    head_fingerprint: dict[str, Any]
+    head_settings: dict[str, Any] = field(default_factory=dict)
+    transductive: bool = False
+    assumes_balance: bool = False
+    paper: str = ""
+    truncated: int = 0
+    """How many of the rows were cut to fit the encoder."""
+    seconds: float = 0.0
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields as plain values."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Record:
+        """Undo `to_json`."""
+        protocol = {key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()}
+        return cls(**{**content, "protocol": Protocol(**protocol)})
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A record with its episodes and answers. Scores are per episode, in percent."""
+
+    record: Record
+    exam: Exam
+    answers: Answers
+
+    @cached_property
+    def f1(self) -> metrics.Scores:
+        """Macro-F1."""
+        return metrics.macro_f1(self.exam.episodes.query_labels, self.answers.predictions, self.exam.episodes.ways)
+
+    @cached_property
+    def accuracy(self) -> metrics.Scores:
+        """Accuracy."""
+        return metrics.accuracy(self.exam.episodes.query_labels, self.answers.predictions)
+
+    @cached_property
+    def calibration_error(self) -> float:
+        """The expected calibration error over all the queries."""
+        correct = self.exam.episodes.query_labels == self.answers.predictions
+        return metrics.calibration_error(correct, self.answers.confidence)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A cell that has no result."""
+
+    key: str
+    """A hash of what was asked for, as there may have been no data to hash."""
+    dataset: str
+    encoder: str
+    head: str
+    failed: bool
+    """True if it went wrong; False if its data, model or key was missing."""
+    reason: str

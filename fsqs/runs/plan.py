@@ -1,0 +1,152 @@
+"""From requests to jobs: read the data, name every cell, and see which are still to do."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fsqs.datasets import default_encoder, open_dataset, open_encoder
+from fsqs.digests import digest
+from fsqs.encoding.encoder import Encoder
+from fsqs.episodes import Sampler
+from fsqs.errors import FsqsError
+from fsqs.hardware import Hardware
+from fsqs.heads.registry import HeadSpec
+from fsqs.naming import parse_name
+from fsqs.pool import Pool, Rows
+from fsqs.progress import progress
+from fsqs.protocol import Protocol
+from fsqs.runs.cell import Exam, Record
+from fsqs.runs.ledger import Ledger
+from fsqs.runs.request import Request
+from fsqs.tracks import DataRequest, Training, track_for
+from fsqs.version import __version__
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """The heads that still have to sit one exam with one encoder."""
+
+    request: Request
+    exam: Exam
+    heads: tuple[HeadSpec, ...]
+    records: tuple[Record, ...]
+
+
+@dataclass
+class Job:
+    """All that needs one encoder's vectors of one pool, which are therefore embedded once."""
+
+    pool: Pool
+    name: str
+    hardware: Hardware
+    encoder: Encoder | None
+    """None for ready-made vectors, and for a model until it is trained."""
+    training: Training | None
+    model_folder: str = ""
+    sittings: list[Sitting] = field(default_factory=list)
+
+    def rows(self) -> Rows:
+        """Return the rows that the sittings touch."""
+        return np.unique(np.concatenate([sitting.exam.episodes.rows() for sitting in self.sittings]))
+
+
+def record_for(pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]) -> Record:
+    """Name a cell, given the fingerprints of its encoder and its head."""
+    exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol), __version__])[:20]
+    return Record(
+        key=digest([exam_key, encoder, vectors, head])[:20],
+        exam_key=exam_key,
+        dataset=pool.name,
+        modality=pool.inputs.modality,
+        split=pool.split,
+        per_class=pool.per_class,
+        data_digest=pool.digest,
+        protocol=protocol,
+        encoder=encoder,
+        encoder_fingerprint=vectors,
+        head=head["name"],
+        head_fingerprint=head,
+    )
+
+
+class Planner:
+    """Plans requests. Finished cells, and those that can't run, go straight to the ledger."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._kept: dict[Any, Any] = {}
+        self._jobs: dict[tuple[DataRequest, str, str], Job] = {}
+
+    def plan(self, requests: list[Request]) -> list[Job]:
+        """Return the jobs that remain. No model is loaded, and nothing is embedded."""
+        with progress("Planning", len(requests)) as advance:
+            for request in requests:
+                with self.ledger.catching(request, request.heads):
+                    self._add(request)
+                advance(1)
+        return [job for job in self._jobs.values() if job.sittings]
+
+    def _add(self, request: Request) -> None:
+        pool = self._once(open_dataset, request.data)
+        protocol = Protocol.for_pool(pool, seed=request.data.seed, **request.protocol)
+        sampler = self._once(Sampler, pool, protocol)
+        job, vectors = self._job(request, pool, protocol)
+        todo = []
+        for head in request.heads:
+            record = record_for(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
+            if self.ledger.claim(request, head, record):
+                with self.ledger.catching(request, [head]):
+                    _check_fit(head, job)
+                    todo.append((head, record))
+        if todo:
+            heads, records = zip(*todo, strict=True)
+            job.sittings.append(Sitting(request, self._once(Exam.draw, sampler), heads, records))
+
+    def _job(self, request: Request, pool: Pool, protocol: Protocol) -> tuple[Job, dict[str, Any]]:
+        modality, hardware = pool.inputs.modality, request.hardware
+        if modality == "vectors":
+            if request.encoder:
+                raise FsqsError(f"{pool.name} holds vectors already. Leave out the encoder.")
+            job, vectors = Job(pool, "none", hardware, None, None), {}
+        elif request.model is not None:
+            training = track_for(modality).training(request.data, protocol, request.model, hardware)
+            name, settings = parse_name(str(request.encoder))
+            key = digest([training.fingerprint(), __version__])[:12]
+            job = Job(
+                pool,
+                str(request.encoder),
+                hardware,
+                None,
+                training,
+                f"{name}-{pool.name}-{key}".replace("/", "-").replace(":", "-"),
+            )
+            vectors = {"model": name, "training": key, **settings}
+        else:
+            name = request.encoder or default_encoder(pool)
+            encoder = self._once(open_encoder, request.encoder_path or name, modality, hardware)
+            encoder.check(pool)
+            job, vectors = Job(pool, name, hardware, encoder, None), encoder.fingerprint()
+        return self._jobs.setdefault((request.data, job.name, digest(vectors)), job), vectors
+
+    def _once(self, function: Any, *arguments: Any) -> Any:
+        """Call a function once for these arguments, remembering a refusal as well as a result."""
+        key = (function, *arguments)
+        if key not in self._kept:
+            try:
+                self._kept[key] = function(*arguments)
+            except FsqsError as error:
+                self._kept[key] = error
+        if isinstance(self._kept[key], FsqsError):
+            raise self._kept[key]
+        return self._kept[key]
+
+
+def _check_fit(head: HeadSpec, job: Job) -> None:
+    """Refuse, before any embedding, a head that needs what the encoder hasn't got."""
+    if job.training is None:
+        made = head.build(job.encoder.trained_head() if head.is_trained and job.encoder else None)
+        if made.needs_inputs and not (job.encoder and job.encoder.task_source(job.pool, needs_inputs=True)):
+            raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train`.")

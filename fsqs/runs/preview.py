@@ -1,0 +1,30 @@
+"""What a run would do, for `--dry-run`."""
+
+from collections.abc import Iterator, Sequence
+
+from fsqs.encoding.embedding import uncached
+from fsqs.runs.ledger import Ledger
+from fsqs.runs.local import model_path
+from fsqs.runs.plan import Job
+
+
+def preview(jobs: Sequence[Job], ledger: Ledger) -> Iterator[str]:
+    """Describe the cells that remain, and how much is left to embed."""
+    for job in jobs:
+        yield f"{job.pool.name}, {job.name}: {_work(job, ledger)}"
+        for sitting in job.sittings:
+            protocol = sitting.records[0].protocol
+            yield f"  {protocol.describe()}, seed {protocol.seed}: {', '.join(h.name for h in sitting.heads)}"
+    todo = sum(len(sitting.heads) for job in jobs for sitting in job.sittings)
+    yield f"Cells: {todo:,} to compute, {ledger.reused:,} finished, {len(ledger.gaps):,} that can't run."
+
+
+def _work(job: Job, ledger: Ledger) -> str:
+    if job.training:
+        return "trained" if ledger.folder and job.training.finished(model_path(job, ledger)) else "to be trained"
+    if job.encoder is None:
+        return "nothing to embed"
+    if job.encoder.transductive:
+        return "encoded afresh in each episode"
+    missing = uncached(job.encoder, job.pool.inputs, job.rows())
+    return job.encoder.describe_work(missing) if len(missing) else "nothing to embed; all is cached"

@@ -1,0 +1,37 @@
+"""What the flags or a suite ask for, before any data is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fsqs.digests import digest
+from fsqs.hardware import Hardware
+from fsqs.heads.registry import HeadSpec
+from fsqs.runs.cell import Gap
+from fsqs.tracks import DataRequest
+
+
+@dataclass(frozen=True)
+class Request:
+    """Some heads on one dataset, protocol and encoder."""
+
+    data: DataRequest
+    protocol: Mapping[str, Any]
+    """What was set. The dataset decides the rest."""
+    encoder: str | None
+    """As reports name it. None is the modality's default."""
+    heads: tuple[HeadSpec, ...]
+    hardware: Hardware
+    encoder_path: str | None = None
+    """`encoder` with its folder resolved, where a suite names one beside itself."""
+    model: Mapping[str, Any] | None = None
+    """How to train the encoder, if a suite defines it."""
+
+    def gap_key(self, head: HeadSpec) -> str:
+        """Name a cell by what was asked for."""
+        data = {key: value for key, value in vars(self.data).items() if key not in ("data_dir", "download")}
+        return digest([data, dict(self.protocol), self.encoder, head.name])[:20]
+
+    def gap(self, head: HeadSpec, failed: bool, reason: str) -> Gap:
+        """Record that one of the cells has no result."""
+        return Gap(self.gap_key(head), self.data.source, self.encoder or "default", head.name, failed, reason)
