@@ -66,7 +66,7 @@ def open_encoder(text: str, modality: str, hardware: Hardware) -> Encoder:
     name, settings = parse_name(text)
     for track in tracks():
         if track.modality != modality and name in track.encoders and not Path(name).exists():
-            raise FsqsError(f"{name} is a {track.modality} encoder, and this dataset holds {modality} inputs.")
+            raise FsqsError(f"{name} is one of the {track.modality} encoders, and this is {modality} data.")
     return track_for(modality).encoder(name, settings, hardware)
 
 

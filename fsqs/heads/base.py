@@ -23,8 +23,6 @@ class Head(ABC):
     assumes_balance: ClassVar[bool] = False
     """Whether it pushes its predictions towards balanced classes."""
     paper: ClassVar[str] = ""
-    max_queries: ClassVar[int | None] = None
-    """For a head that is quadratic in the queries: more than this are answered in batches."""
     needs_inputs: ClassVar[bool] = False
     """Whether it tunes the encoder, and so needs a task that carries the encoder and the raw inputs."""
 
@@ -34,6 +32,10 @@ class Head(ABC):
 
     def inductive_form(self) -> Head | None:
         """Return the head that answers when there are fewer queries than classes, if not this one."""
+        return None
+
+    def query_limit(self, task: Task) -> int | None:
+        """For a head that is quadratic in the queries: more than this many are answered in batches."""
         return None
 
     def traits(self) -> Traits:
@@ -48,10 +50,11 @@ class Head(ABC):
         """Run `scores`, unless there are too few queries for it, or too many at once."""
         if task.n_queries < task.ways and (fallback := self.inductive_form()):
             return fallback.logits(task)
-        if self.max_queries is None or task.n_queries <= self.max_queries:
+        limit = self.query_limit(task)
+        if limit is None or task.n_queries <= limit:
             return self.scores(task)
         # Every batch strides over all the queries, so a file sorted by class still gives mixed batches.
-        stride = math.ceil(task.n_queries / self.max_queries)
+        stride = math.ceil(task.n_queries / limit)
         logits = task.query.new_empty(len(task.query), task.n_queries, task.ways)
         for start in range(stride):
             part = Task(task.support, task.labels, task.query[:, start::stride], task.ways)

@@ -38,6 +38,7 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "tim": ("tim:TIM", Traits(True, True, "Boudiaf et al. 2020")),
     "alpha-tim": ("alpha_tim:AlphaTIM", Traits(True, False, "Veilleux et al. 2021")),
     "fisher-rao": ("fisher_rao:FisherRao", Traits(True, True, "Colombo et al. 2023")),
+    "adaptive": ("adaptive:Adaptive", Traits(True, False, "fsqs")),
 }
 
 SAFE_HEAD = "ce"

@@ -8,6 +8,7 @@ from fsqs.heads.base import Head
 from fsqs.heads.catalogue import Traits
 from fsqs.heads.task import Task
 from fsqs.heads.transforms import Center, Transform, Transport
+from fsqs.heads.transport import EXACT_QUERIES
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,6 @@ class Composed(Head):
     def __post_init__(self) -> None:
         for name, value in vars(self.traits()).items():
             object.__setattr__(self, name, value)
-        if any(isinstance(step, Transport) and not step.epsilon for step in self.transforms):
-            object.__setattr__(self, "max_queries", 2000)
 
     def traits(self) -> Traits:
         own = self.head.traits()
@@ -36,6 +35,10 @@ class Composed(Head):
             for step in self.transforms
         ]
         return self.head.logits(task.transformed(*steps))
+
+    def query_limit(self, task: Task) -> int | None:
+        exact = any(isinstance(step, Transport) and not step.epsilon for step in self.transforms)
+        return EXACT_QUERIES if exact else None
 
     def inductive_form(self) -> Head | None:
         if not self.transductive:

@@ -16,6 +16,9 @@ class Entropy(GradientHead):
 
     weight: float = 1.0
 
+    # At a temperature of 5, one-shot episodes collapse into one class.
+    momentum_recipe = GradientHead.momentum_recipe._replace(temperature=15.0)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self, at_least_zero=("weight",))

@@ -40,7 +40,7 @@ class Fitted(Head):
     temperature: float | None = None
     standardize: bool | None = None
 
-    momentum_recipe: ClassVar[Recipe] = Recipe(steps=100, rate=0.1, temperature=5.0, standardize=True)
+    momentum_recipe: ClassVar[Recipe] = Recipe(steps=100, rate=0.3, temperature=5.0, standardize=True)
 
     def __post_init__(self) -> None:
         require(self, positive=("rate", "temperature"), at_least_zero=("steps",))
@@ -84,6 +84,8 @@ class Fitted(Head):
 @dataclass(frozen=True)
 class CrossEntropy(Fitted):
     """A softmax classifier fitted to the support: the inductive form of every gradient head."""
+
+    momentum_recipe = Recipe(steps=20, rate=1.0, temperature=10.0, standardize=True)
 
     def scores(self, task: Task) -> Tensor:
         task = self.prepared(task)

@@ -21,8 +21,6 @@ class LaplacianShot(Head):
     neighbors: int = 2
     rounds: int = 20
 
-    max_queries = 4000
-
     def __post_init__(self) -> None:
         require(self, positive=("neighbors",), at_least_zero=("weight", "rounds"))
 
@@ -39,6 +37,9 @@ class LaplacianShot(Head):
             votes = logits.softmax(1).gather(2, nearest).unflatten(2, (-1, task.n_queries)).sum(2)
             logits = unary.add(votes, alpha=self.weight)
         return logits.mT
+
+    def query_limit(self, task: Task) -> int:
+        return 4000
 
     def inductive_form(self) -> Head:
         return SimpleShot()

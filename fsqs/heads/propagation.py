@@ -27,9 +27,7 @@ class Propagation(Head):
     alpha: float = 0.7
     """The paper's 0.99 smooths a frozen encoder's labels away."""
     neighbors: int = 20
-    temperature: float = 4.0
-
-    max_queries = 1000
+    temperature: float = 8.0
 
     def __post_init__(self) -> None:
         require(self, positive=("alpha", "neighbors", "temperature"))
@@ -46,6 +44,9 @@ class Propagation(Head):
         weights = weights * (1 - torch.eye(count, device=weights.device))
         spread = propagate(weights, task.mean_weights()[..., : task.n_support], self.neighbors, self.alpha)
         return spread.clamp_min(TINY).log()
+
+    def query_limit(self, task: Task) -> int:
+        return max(1000, task.n_support)
 
     def inductive_form(self) -> Head:
         return SimpleShot()

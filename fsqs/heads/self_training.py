@@ -7,7 +7,7 @@ from torch import Tensor
 
 from fsqs.heads.catalogue import declared
 from fsqs.heads.geometry import Span
-from fsqs.heads.gradient import Fitted
+from fsqs.heads.gradient import CrossEntropy, Fitted
 from fsqs.heads.task import Task
 
 
@@ -18,6 +18,8 @@ class SelfTraining(Fitted):
 
     A baseline of Colombo et al. (2023), as we reconstruct it.
     """
+
+    momentum_recipe = CrossEntropy.momentum_recipe
 
     def scores(self, task: Task) -> Tensor:
         task = self.prepared(task)

@@ -20,6 +20,7 @@ class TIM(GradientHead):
     weight: float = 0.1
 
     support_weight = 0.1
+    momentum_recipe = GradientHead.momentum_recipe._replace(rate=1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

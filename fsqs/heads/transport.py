@@ -7,6 +7,9 @@ from fsqs.heads.geometry import TINY
 from fsqs.heads.sinkhorn import sinkhorn
 from fsqs.heads.task import Task
 
+EXACT_QUERIES = 2000
+"""The most queries that exact transport takes at once."""
+
 
 def transport_weights(task: Task, epsilon: float) -> Tensor:
     """[B, S, Q]: each support point's destination, as weights on the queries that sum to 1.

@@ -10,7 +10,7 @@ from fsqs.heads.catalogue import declared
 from fsqs.heads.prototypes import Prototypes
 from fsqs.heads.task import Task
 from fsqs.heads.transforms import Center
-from fsqs.heads.transport import transport_weights
+from fsqs.heads.transport import EXACT_QUERIES, transport_weights
 
 
 @declared("tp")
@@ -25,14 +25,15 @@ class TransportedPrototypes(Head):
 
     def __post_init__(self) -> None:
         require(self, at_least_zero=("epsilon",))
-        if not self.epsilon:
-            object.__setattr__(self, "max_queries", 2000)
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Center("episode"))
         moved = transport_weights(task, self.epsilon)
         prototypes = task.one_hot / task.one_hot.sum(2, keepdim=True) @ moved
         return -task.query_distances(pad(prototypes, (task.n_support, 0))).mT
+
+    def query_limit(self, task: Task) -> int | None:
+        return None if self.epsilon else EXACT_QUERIES
 
     def inductive_form(self) -> Head:
         return Prototypes()

@@ -50,7 +50,8 @@ class Labelling:
             for (encoder, head), validation, level in zip(self.candidates, self.validations, tied, strict=True):
                 verdict = "best" if validation is self.validations[best] else "tied with the best" if level else "worse"
                 yield f"  {_accuracy(validation, 0)}  {encoder}, {head}: {verdict}"
-            yield "Tied means that these examples are too few to tell the two apart. The best of several scores is optimistic."
+            yield "Tied means that these examples are too few to tell the two apart."
+            yield "The best of several scores is a little optimistic."
         doubtful = int((self._confidence() < min_confidence).sum())
         encoder, head = self.candidates[best]
         yield (

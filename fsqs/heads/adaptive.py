@@ -1,0 +1,153 @@
+"""The adaptive head. docs/adaptive.md has the maths."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from fsqs.heads.adaptive_knobs import Coefficients, Knobs, fitted_coefficients
+from fsqs.heads.base import Head
+from fsqs.heads.catalogue import declared
+from fsqs.heads.gradient import CrossEntropy
+from fsqs.heads.ridge import LeaveOneOut, MeanGap, normalized, strength
+from fsqs.heads.task import Task
+from fsqs.heads.transforms import Standardize
+
+_ROUNDS = 8
+_STEP = 0.7
+_MOST_SUPPORT = 4000
+_OFF: dict[str | None, dict[str, float]] = {
+    None: {},
+    "shift": {"close_across": -30, "close_along": -30},
+    "whitening": {"ridge": 7},
+    "centroids": {"centroids": -30, "output_centroids": 0},
+    "balanced": {"odds": -100},
+    "free": {"odds": 100},
+}
+
+
+class Guess(NamedTuple):
+    """Where one hypothesis about the queries ended. All but `bias` are [B, K, Q]."""
+
+    assignments: Tensor
+    evidence: Tensor
+    bias: Tensor
+
+
+@declared("adaptive")
+@dataclass(frozen=True)
+class Adaptive(Head):
+    """Self-training by leave-one-out ridge, once for balanced queries and once for any, mixed by the evidence.
+
+    It has nothing to tune: its temperatures and weights are fixed functions of the episode's statistics.
+    Its cost is cubic in the support, so beyond 4,000 labelled rows it answers as `ce` does.
+    """
+
+    without: Literal["shift", "whitening", "balanced", "free", "centroids"] | None = None
+    """Switches off one part, for the ablation."""
+
+    def query_limit(self, task: Task) -> int:
+        return min(3000, max(300, 15 * task.ways, task.n_support))
+
+    def inductive_form(self) -> Head:
+        return CrossEntropy()
+
+    def logits(self, task: Task) -> Tensor:
+        return super().logits(task) if task.n_support <= _MOST_SUPPORT else self.inductive_form().logits(task)
+
+    def scores(self, task: Task) -> Tensor:
+        gram = task.transformed(Standardize("episode")).span.gram
+        return self.log_probabilities(gram, task.one_hot, fitted_coefficients().to(gram)).mT
+
+    def log_probabilities(self, gram: Tensor, one_hot: Tensor, coefficients: Coefficients) -> Tensor:
+        """From the centred Gram matrix [B, n, n] and the labels [B, K, S] to [B, K, Q]."""
+        gap = MeanGap(gram, one_hot)
+        statistics = _episode_statistics(gap, one_hot)
+        knobs = coefficients.knobs(statistics)
+        knobs = knobs._replace(
+            **{name: torch.full_like(knobs.ridge, value) for name, value in _OFF[self.without].items()}
+        )
+        cosines = gap.closed(knobs.close_across.sigmoid(), knobs.close_along.sigmoid())
+        ridge = LeaveOneOut(cosines, one_hot, knobs.ridge.exp())
+
+        even, free = _balanced_guess(ridge, knobs), _free_guess(ridge, knobs)
+        clues = _clues(ridge, even.assignments, free.assignments)
+        even_sharpness, free_sharpness, prior_weight = coefficients.adjustments(clues)
+        even_logits = _evened((knobs.even_output + even_sharpness).exp() * even.evidence + even.bias)
+        evidence = free.evidence + knobs.output_anchor * ridge.inductive + knobs.output_centroids * ridge.nearest
+        free_logits = (knobs.free_output + free_sharpness).exp() * evidence
+        free_logits = free_logits + (knobs.output_prior + prior_weight) * free.bias
+
+        odds = knobs.odds + coefficients.odds(clues)
+        return torch.logaddexp(
+            even_logits.log_softmax(1) + logsigmoid(odds), free_logits.log_softmax(1) + logsigmoid(-odds)
+        )
+
+
+def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
+    """Anneal from no opinion, holding the classes to equal sizes."""
+    assignments, bias = ridge.uniform(), torch.zeros_like(knobs.ridge)
+    for remaining in _countdown():
+        evidence = _evidence(ridge, assignments, knobs)
+        evidence = evidence - evidence.mean(2, keepdim=True)
+        plain = (knobs.even_sharpness - remaining * knobs.even_annealing).exp() * evidence
+        logits = _evened(plain + bias)
+        bias = logits[..., :1] - plain[..., :1]
+        assignments = assignments.lerp(logits.softmax(1), _STEP)
+    return Guess(assignments, evidence, bias)
+
+
+def _free_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
+    """Anneal from no opinion, learning the class sizes, and held near the support's own answer."""
+    assignments, anchor = (
+        ridge.uniform(),
+        knobs.anchor.exp() * ridge.inductive.lerp(ridge.nearest, knobs.centroids.sigmoid()),
+    )
+    for remaining in _countdown():
+        evidence = _evidence(ridge, assignments, knobs)
+        evidence = evidence - knobs.centering.sigmoid() * evidence.mean(2, keepdim=True)
+        log_prior = (assignments.mean(2, keepdim=True) + 0.5 / assignments.shape[2]).log()
+        logits = (knobs.free_sharpness - remaining * knobs.free_annealing).exp() * (evidence + anchor)
+        assignments = assignments.lerp((logits + knobs.prior * log_prior).softmax(1), _STEP)
+    return Guess(assignments, evidence, log_prior)
+
+
+def _evidence(ridge: LeaveOneOut, assignments: Tensor, knobs: Knobs) -> Tensor:
+    """Blend the two leave-one-out votes. Ridge does better with few classes, and centroids with many."""
+    return normalized(ridge.evidence(assignments)).lerp(ridge.centroid_evidence(assignments), knobs.centroids.sigmoid())
+
+
+def _countdown() -> list[float]:
+    return [1 - done / (_ROUNDS - 1) for done in range(_ROUNDS)]
+
+
+def _evened(logits: Tensor) -> Tensor:
+    """Two Sinkhorn sweeps towards equal class sizes."""
+    for _ in range(2):
+        logits = logits - (logits.shape[1] * logits.softmax(1).mean(2, keepdim=True) + 1e-6).log()
+    return logits
+
+
+def _episode_statistics(gap: MeanGap, one_hot: Tensor) -> Tensor:
+    """[B, 1, 6]: a constant, the ways, the shots, the queries, the size and the shift, each near 0 when typical."""
+    batch, ways, labelled = one_hot.shape
+    queries = gap.gram.shape[1] - labelled
+    sizes = [1, math.log(min(max(ways, 3), 77) / 5), ways / labelled - 0.5, math.sqrt(5 * ways / queries) - 0.6]
+    sizes.append(math.log(min(max(labelled + queries, 200), 1500) / 200))
+    shift = gap.surprise().log1p().clamp_max(3) - 0.7
+    return torch.cat([one_hot.new_tensor(sizes).expand(batch, 1, 5), shift], dim=2)
+
+
+def _clues(ridge: LeaveOneOut, even: Tensor, free: Tensor) -> Tensor:
+    """[B, 1, 4]: how skewed the free guess is, how strong, and how well it agrees with the two others."""
+
+    def agreement(other: Tensor) -> Tensor:
+        return 5 * ((free * other).sum(1, keepdim=True).mean(2, keepdim=True) - 0.6)
+
+    shares = free.mean(2, keepdim=True)
+    skew = (shares * (shares * shares.shape[1] + 1e-6).log()).sum(1, keepdim=True)
+    power = strength(ridge.evidence(free)).clamp_min(0.05).log() + 0.7
+    return torch.cat([(skew + 0.003).log() / 2 + 1.5, power, agreement(even), agreement(ridge.inductive)], dim=2)

@@ -1,0 +1,67 @@
+"""The adaptive head's constants. benchmarks/fit_adaptive.py fits them, on the development cells alone."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Knobs(NamedTuple):
+    """One episode's settings, each [B, 1, 1]. Shares are stored as logits, and scales as logarithms."""
+
+    close_across: Tensor
+    close_along: Tensor
+    ridge: Tensor
+    centroids: Tensor
+    even_sharpness: Tensor
+    even_annealing: Tensor
+    even_output: Tensor
+    free_sharpness: Tensor
+    free_annealing: Tensor
+    free_output: Tensor
+    centering: Tensor
+    anchor: Tensor
+    prior: Tensor
+    output_anchor: Tensor
+    output_centroids: Tensor
+    output_prior: Tensor
+    odds: Tensor
+
+
+class Coefficients(NamedTuple):
+    """Every knob is linear in the episode's statistics, and four move with the clues too."""
+
+    by_statistics: Tensor
+    """[knobs, 6]"""
+    by_clues: Tensor
+    """[4, 4]: for even_output, free_output, output_prior and odds."""
+
+    def to(self, like: Tensor) -> Coefficients:
+        """Move to a tensor's device and type."""
+        return Coefficients(self.by_statistics.to(like), self.by_clues.to(like))
+
+    def knobs(self, statistics: Tensor) -> Knobs:
+        """[B, 1, 6] -> the knobs."""
+        return Knobs(*(statistics @ self.by_statistics.T).split(1, dim=2))
+
+    def adjustments(self, clues: Tensor) -> tuple[Tensor, ...]:
+        """[B, 1, 4] -> what to add to even_output, free_output and output_prior."""
+        return (clues @ self.by_clues[:3].T).split(1, dim=2)
+
+    def odds(self, clues: Tensor) -> Tensor:
+        """[B, 1, 4] -> what to add to the log-odds that the queries are balanced."""
+        return clues @ self.by_clues[3:].T
+
+
+@cache
+def fitted_coefficients() -> Coefficients:
+    """Load the coefficients that ship with the package."""
+    table = json.loads(files(__package__).joinpath("adaptive.json").read_text())
+    with torch.inference_mode(False):
+        by_statistics = torch.tensor([table["by_statistics"][name] for name in Knobs._fields])
+        return Coefficients(by_statistics, torch.tensor(list(table["by_clues"].values())))

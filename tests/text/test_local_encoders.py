@@ -1,0 +1,103 @@
+"""Local encoders, and the main job on real data."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from fsqs import FsqsError
+from fsqs.datasets import open_encoder
+from fsqs.encoding.embedding import embed
+from fsqs.hardware import Hardware
+from fsqs_text.texts import Texts
+from tests.toy import csv_rows
+
+TEXTS = ["refund pls", "I have moved house and need my next delivery sent elsewhere.", "cancel " * 300]
+
+
+def embedded(name, texts=TEXTS, **hardware):
+    return embed(open_encoder(str(name), "text", Hardware(**hardware)), Texts(texts), np.arange(len(texts)))
+
+
+def test_a_sentence_transformer_gives_its_own_vectors():
+    from sentence_transformers import SentenceTransformer
+
+    ours = embedded("minilm")
+    expected = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(TEXTS)
+    np.testing.assert_allclose(ours.vectors, expected, atol=1e-5)
+    assert ours.truncated.tolist() == [False, False, True]
+
+
+def test_a_plain_model_pools_each_text_as_if_alone(tiny_model):
+    from transformers import AutoModel, AutoTokenizer
+
+    tokens = AutoTokenizer.from_pretrained(tiny_model)(TEXTS[0], return_tensors="pt")
+    states = AutoModel.from_pretrained(tiny_model)(**tokens).last_hidden_state[0].detach()
+    np.testing.assert_allclose(embedded(tiny_model).vectors[0], states.mean(0), atol=1e-5)
+    np.testing.assert_allclose(embedded(f"{tiny_model}(pooling=first)").vectors[0], states[0], atol=1e-5)
+
+
+def test_the_positions_kept_for_padding_are_not_used(tiny_model):
+    assert embedded(tiny_model, ["cancel " * 30, "cancel " * 31]).truncated.tolist() == [False, True]
+    with pytest.raises(FsqsError, match="at most 32 tokens"):
+        embedded(f"{tiny_model}(max_length=34)")
+
+
+def test_all_that_changes_a_vector_has_its_own_cache_entry(tiny_model, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    other = shutil.copytree(tiny_model, tmp_path / "other")
+    save_file({k: 2 * v for k, v in load_file(other / "model.safetensors").items()}, other / "model.safetensors")
+    names = [tiny_model, other, *(f"{tiny_model}({s})" for s in ('prefix="Please, "', "pooling=first", "max_length=5"))]
+    vectors = [embedded(name).vectors[1] for name in names] + [embedded(tiny_model, precision="bf16").vectors[1]]
+    assert len({vector.tobytes() for vector in vectors}) == 6
+    np.testing.assert_allclose(vectors[-1], vectors[0], atol=0.05)
+
+
+def test_e5_gets_its_prefix():
+    assert open_encoder(f"intfloat/e5-small-v2(revision={'a' * 40})", "text", Hardware()).prefix == "query: "
+
+
+def test_a_broken_folder_is_named(tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(FsqsError, match="Cannot load the model .*empty"):
+        embedded("empty")
+
+
+def test_a_warm_cache_needs_no_model_and_no_network(cli, tmp_path):
+    cold = cli("run --dataset sample --episodes 30").out
+    script = (
+        "import sys, contextlib; from fsqs.cli import main\n"
+        "with contextlib.suppress(SystemExit): main('run --dataset sample --episodes 30'.split())\n"
+        "assert not {'transformers', 'huggingface_hub'} & set(sys.modules)"
+    )
+    offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "none")}
+    warm = subprocess.run([sys.executable, "-c", script], env=offline, capture_output=True, text=True, check=True)
+    assert [line[:70] for line in warm.stdout.splitlines()] == [line[:70] for line in cold.splitlines()]
+
+
+def test_embed_writes_what_dataset_reads(cli, tiny_model):
+    cli("embed --dataset sample --out v.npz --encoder", tiny_model)
+    cli("run --dataset v.npz --episodes 20 --out a")
+    cli("run --dataset sample --episodes 20 --out b --encoder", tiny_model)
+    a, b = ([row["f1"] for row in csv_rows(cli(f"report {run} --format csv").out)] for run in "ab")
+    assert a == b
+    assert "--overwrite" in cli("embed --dataset sample --out v.npz", status=1).err
+
+
+def test_banking77_agrees_with_an_independent_implementation(cli, data_dir):
+    for shots in (1, 5):
+        cli(f"run --dataset banking77 --split test --shots {shots} --out run --data-dir", data_dir)
+    rows = csv_rows(cli("report run --format csv").out)
+    for row, expected in zip(rows, [86.5, 95.2, 95.9, 97.5], strict=True):
+        assert float(row["f1"]) == pytest.approx(expected, abs=2**0.5 * float(row["f1_ci95"]) + 0.05)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_cuda_gives_the_cpus_vectors(tiny_model):
+    encoders = (open_encoder(str(tiny_model), "text", Hardware(device)) for device in ("cpu", "cuda"))
+    np.testing.assert_allclose(*(next(encoder.encode(TEXTS[:1])).vectors for encoder in encoders), atol=1e-3)
