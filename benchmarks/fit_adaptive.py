@@ -1,6 +1,6 @@
 """Fit the adaptive head's coefficients on the development cells, and write fsqs/heads/adaptive.json.
 
-python benchmarks/fit_adaptive.py CONV4_FOLDER
+python -m benchmarks.fit_adaptive CONV4_FOLDER
 """
 
 import json
@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from development import Source, grid, sources
 
+from benchmarks.development import TEXTS, Source, grid, sources
 from fsqs.allocator import keep_freed_memory
 from fsqs.heads import adaptive_knobs
 from fsqs.heads.adaptive import Adaptive
@@ -23,7 +23,9 @@ from fsqs.heads.task import Task
 from fsqs.heads.transforms import Standardize
 
 STEPS = 2400
-START = Knobs(3, -2, -0.5, -1, 1.5, 1.3, 0.7, 1.4, 1.5, 0.7, -2, -1, 0.5, 0.5, 0.4, 1.5, -0.4)
+START = Knobs(3, -2, -0.5, -2.5, 2, -1, 1.3, 1, 0.7, 1.3, 1.8, 0.6, 0, -1, 1, 0.1, 0.6, 1.8, -0.3)
+START_SLOPES = {("centroids", 4): 1.5, ("query_weight", 4): -1, ("start", 1): 1, ("close_along", 5): 3}
+START_SLOPES |= {(name, 1): 0.3 for name in ("even_sharpness", "free_sharpness", "even_output", "free_output")}
 CLUE_ROWS = ("even_output", "free_output", "output_prior", "odds")
 
 
@@ -34,11 +36,13 @@ def other_sizes(loaded: list[Source]) -> Iterator[tuple[Task, np.ndarray]]:
             for ways, shots, queries in ((3, 3, 20), (5, 2, 2)):
                 shape = {"ways": ways, "shots": shots, "queries": queries}
                 yield source.draw(**shape, shift=shift, imbalance=imbalance, episodes=40, seed=1)
-        if source.pool.name in ("banking77", "clinc150"):
-            for imbalance in (None, 1, 0.4):
-                yield source.draw(ways=20, shots=3, queries=12, imbalance=imbalance, episodes=8, seed=1)
+        for imbalance in (None, 1, 0.4) if source.pool.name in TEXTS else ():
+            yield source.draw(ways=20, shots=3, queries=10, imbalance=imbalance, episodes=8, seed=1)
+            if source.pool.name in ("banking77", "clinc150"):
                 yield source.draw(ways=40, shots=2, queries=8, imbalance=imbalance, episodes=6, seed=1)
                 yield source.draw(ways=77, shots=5, queries=11, imbalance=imbalance, episodes=3, seed=1)
+                if source.pool.name == "clinc150":
+                    yield source.draw(ways=150, shots=2, queries=6, imbalance=imbalance, episodes=3, seed=1)
 
 
 def loss(log_probabilities: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -58,11 +62,12 @@ def main() -> None:
 
     coefficients = Coefficients(torch.zeros(len(START), 6), torch.zeros(4, 4))
     coefficients.by_statistics[:, 0], coefficients.by_clues[3, 0] = torch.tensor(START), -2
-    coefficients.by_statistics[Knobs._fields.index("centroids"), 4] = 1
+    for (name, statistic), slope in START_SLOPES.items():
+        coefficients.by_statistics[Knobs._fields.index(name), statistic] = slope
     optimizer = torch.optim.Adam([tensor.requires_grad_() for tensor in coefficients])
     chance = random.Random(0)
     for step in range(STEPS):
-        [group] = chance.choices(groups, [len(group) * (2 if group[0][1].shape[1] > 10 else 1) for group in groups])
+        [group] = chance.choices(groups, [len(group) * (2 if group[0][1].shape[1] > 20 else 1) for group in groups])
         points = group[0][0].shape[1]
         cells = chance.choices(group, k=1 if points > 500 else min(32, 2400 // points))
         picked = [[part[index] for part in cell] for cell in cells for index in [chance.randrange(len(cell[0]))]]

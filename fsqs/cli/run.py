@@ -55,6 +55,7 @@ def run(
     ] = False,
     device: o.Device = "auto",
     precision: o.Precision = None,
+    skip: Annotated[str | None, Option(help="A suite's datasets or encoders to leave out this time.")] = None,
     train_episodes: Annotated[int | None, Option(min=1, help="Replaces the budget of a suite's models.")] = None,
     scheduler: Annotated[str | None, Option(help="Run on the Dask scheduler at this address.")] = None,
     dry_run: o.DryRun = False,
@@ -70,16 +71,16 @@ def run(
     if suite:
         if stray := [*_given(dataset=dataset, encoder=encoder, heads=heads), *protocol, *data, *encoding]:
             raise FsqsError(f"--{stray[0].replace('_', '-')} doesn't go with a suite. Set it in {suite}.")
-        from fsqs.runs.suite import read_suite
+        from fsqs.runs.suite import read_suite, without
 
         overrides = {"episodes": episodes, "precision": precision, "seeds": None if seed is None else [seed]}
-        requests = read_suite(suite, data_dir, device, overrides, train_episodes)
+        requests = without(read_suite(suite, data_dir, device, overrides, train_episodes), o.names(skip) or [])
         if not out and not dry_run:
             raise FsqsError("A suite needs --out, the folder to keep its results in.")
     elif not dataset:
         raise FsqsError("Name a suite or a --dataset. To try things out: fsqs run --dataset sample")
-    elif train_episodes:
-        raise FsqsError("--train-episodes is for suites. To train one model, use `fsqs train`.")
+    elif train_episodes or skip:
+        raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
     elif encoding and not encoder:
         raise FsqsError(f"--{next(iter(encoding)).replace('_', '-')} is a setting of an encoder. Name the --encoder.")
     else:

@@ -22,7 +22,7 @@ _MOST_SUPPORT = 4000
 _OFF: dict[str | None, dict[str, float]] = {
     None: {},
     "shift": {"close_across": -30, "close_along": -30},
-    "whitening": {"ridge": 7},
+    "whitening": {"ridge": 3},
     "centroids": {"centroids": -30, "output_centroids": 0},
     "balanced": {"odds": -100},
     "free": {"odds": 100},
@@ -50,7 +50,7 @@ class Adaptive(Head):
     """Switches off one part, for the ablation."""
 
     def query_limit(self, task: Task) -> int:
-        return min(3000, max(300, 15 * task.ways, task.n_support))
+        return min(3000, max(300, 12 * task.ways, task.n_support))
 
     def inductive_form(self) -> Head:
         return CrossEntropy()
@@ -88,8 +88,8 @@ class Adaptive(Head):
 
 
 def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
-    """Anneal from no opinion, holding the classes to equal sizes."""
-    assignments, bias = ridge.uniform(), torch.zeros_like(knobs.ridge)
+    """Anneal, holding the classes to equal sizes."""
+    assignments, bias = _start(ridge, knobs), torch.zeros_like(knobs.ridge)
     for remaining in _countdown():
         evidence = _evidence(ridge, assignments, knobs)
         evidence = evidence - evidence.mean(2, keepdim=True)
@@ -101,11 +101,8 @@ def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
 
 
 def _free_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
-    """Anneal from no opinion, learning the class sizes, and held near the support's own answer."""
-    assignments, anchor = (
-        ridge.uniform(),
-        knobs.anchor.exp() * ridge.inductive.lerp(ridge.nearest, knobs.centroids.sigmoid()),
-    )
+    """Anneal, learning the class sizes, and held near the support's own answer."""
+    assignments, anchor = _start(ridge, knobs), knobs.anchor.exp() * _inductive(ridge, knobs)
     for remaining in _countdown():
         evidence = _evidence(ridge, assignments, knobs)
         evidence = evidence - knobs.centering.sigmoid() * evidence.mean(2, keepdim=True)
@@ -117,7 +114,17 @@ def _free_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
 
 def _evidence(ridge: LeaveOneOut, assignments: Tensor, knobs: Knobs) -> Tensor:
     """Blend the two leave-one-out votes. Ridge does better with few classes, and centroids with many."""
-    return normalized(ridge.evidence(assignments)).lerp(ridge.centroid_evidence(assignments), knobs.centroids.sigmoid())
+    weight = knobs.query_weight.sigmoid()
+    by_centroids = ridge.centroid_evidence(weight * assignments)
+    return normalized(ridge.evidence(assignments, weight)).lerp(by_centroids, knobs.centroids.sigmoid())
+
+
+def _inductive(ridge: LeaveOneOut, knobs: Knobs) -> Tensor:
+    return ridge.inductive.lerp(ridge.nearest, knobs.centroids.sigmoid())
+
+
+def _start(ridge: LeaveOneOut, knobs: Knobs) -> Tensor:
+    return (knobs.start.exp() * _inductive(ridge, knobs)).softmax(1)
 
 
 def _countdown() -> list[float]:
@@ -135,7 +142,7 @@ def _episode_statistics(gap: MeanGap, one_hot: Tensor) -> Tensor:
     """[B, 1, 6]: a constant, the ways, the shots, the queries, the size and the shift, each near 0 when typical."""
     batch, ways, labelled = one_hot.shape
     queries = gap.gram.shape[1] - labelled
-    sizes = [1, math.log(min(max(ways, 3), 77) / 5), ways / labelled - 0.5, math.sqrt(5 * ways / queries) - 0.6]
+    sizes = [1, math.log(min(max(ways, 3), 150) / 5), ways / labelled - 0.5, math.sqrt(5 * ways / queries) - 0.6]
     sizes.append(math.log(min(max(labelled + queries, 200), 1500) / 200))
     shift = gap.surprise().log1p().clamp_max(3) - 0.7
     return torch.cat([one_hot.new_tensor(sizes).expand(batch, 1, 5), shift], dim=2)

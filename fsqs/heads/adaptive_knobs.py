@@ -18,6 +18,8 @@ class Knobs(NamedTuple):
     close_along: Tensor
     ridge: Tensor
     centroids: Tensor
+    query_weight: Tensor
+    start: Tensor
     even_sharpness: Tensor
     even_annealing: Tensor
     even_output: Tensor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, fields
 from typing import ClassVar, Literal, NamedTuple
@@ -113,12 +114,15 @@ class GradientHead(Fitted):
         task = self.prepared(task)
         labelled, share = task.n_support, self.support_weight / task.n_support
 
+        # A regulariser couples the classes, so with many of them the solver's full step oscillates.
+        damping = min(1, math.sqrt(5 / task.ways))
+
         def gradient(logits: Tensor) -> Tensor:
             probabilities = logits.softmax(1)
             p = probabilities[..., labelled:].clamp_min(TINY)
             pull = self.regularizer_gradient(p) * p
             pull.addcmul_(p, pull.sum(1, keepdim=True), value=-1)
-            return torch.cat([(probabilities[..., :labelled] - task.one_hot).mul_(share), pull], dim=2)
+            return torch.cat([(probabilities[..., :labelled] - task.one_hot).mul_(share), pull], dim=2).mul_(damping)
 
         return self.query_logits(self.fit(task.span, task.mean_weights(), gradient), task)
 

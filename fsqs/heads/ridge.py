@@ -6,8 +6,8 @@ from torch.nn.functional import pad
 
 
 def strength(evidence: Tensor) -> Tensor:
-    """[B, K, Q] -> [B, 1, 1]: the root mean square length of a query's scores."""
-    return (evidence.square().sum((1, 2), keepdim=True) / evidence.shape[2] + 1e-20).sqrt()
+    """[B, K, Q] -> [B, 1, 1]: the mean of a query's best score, which doesn't grow with the classes."""
+    return evidence.amax(1, keepdim=True).mean(2, keepdim=True).clamp_min(1e-9)
 
 
 def normalized(evidence: Tensor) -> Tensor:
@@ -77,13 +77,9 @@ class LeaveOneOut:
         self.nearest = self.centroid_evidence(torch.zeros_like(self.inductive))
         """[B, K, Q]: closeness to the support's class means."""
 
-    def uniform(self) -> Tensor:
-        """[B, K, Q]: assignments that hold no opinion."""
-        return torch.full_like(self.inductive, 1 / self.ways)
-
-    def evidence(self, assignments: Tensor) -> Tensor:
+    def evidence(self, assignments: Tensor, weight: Tensor | float = 1) -> Tensor:
         """[B, K, Q]: each query's scores, given the support's labels and the other queries' assignments."""
-        return torch.baddbmm(self._from_support, assignments - 1 / self.ways, self._among_queries)
+        return torch.baddbmm(self._from_support, weight * (assignments - 1 / self.ways), self._among_queries)
 
     def centroid_evidence(self, assignments: Tensor) -> Tensor:
         """[B, K, Q]: each query's closeness to the class means, which are taken without it."""

@@ -92,6 +92,15 @@ def read_suite(
     return requests
 
 
+def without(requests: list[Request], skipped: list[str]) -> list[Request]:
+    """Leave out the requests whose dataset or encoder has one of these names."""
+    names = [{request.data.source, parse_name(request.encoder or "")[0]} - {""} for request in requests]
+    for name in skipped:
+        if not any(name in own for own in names):
+            raise unknown_name("dataset or encoder to skip", name, set().union(*names))
+    return [request for request, own in zip(requests, names, strict=True) if own.isdisjoint(skipped)]
+
+
 def _parse(path: Path) -> Suite:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))

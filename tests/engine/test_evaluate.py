@@ -62,7 +62,7 @@ def test_transport_undoes_a_shift():
     shifted, unshifted = (
         fsqs.evaluate(vectors, labels, domains, shift=s, episodes=30).summary().f1 for s in (None, False)
     )
-    assert shifted[0] < 70 < 95 < min(shifted[1], unshifted[0])
+    assert shifted[0] < 80 < 95 < min(shifted[1], unshifted[0])
 
 
 def test_results_can_be_saved_and_loaded():

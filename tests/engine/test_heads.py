@@ -195,3 +195,17 @@ def test_cuda_gives_the_cpus_answers(name):
     given = episodes(dtype=torch.float32)[:3]
     on_gpu = fsqs.head(name)(*(part.cuda() for part in given))
     np.testing.assert_allclose(on_gpu.softmax(2).cpu(), fsqs.head(name)(*given).softmax(2), atol=2e-2)
+
+
+@pytest.mark.parametrize("name", ["tim", "fisher-rao", "adaptive"])
+def test_many_classes_and_a_dominant_direction_do_not_unsettle_a_head(name):
+    support, labels, query, truth = episodes(1, 60, 5, 10, dimensions=128, noise=2, dtype=torch.float32)
+    random = torch.Generator().manual_seed(1)
+    nuisance = torch.randn(1, 128, generator=random)
+    support, query = (
+        part + 1.2 * torch.randn(*part.shape[:2], 1, generator=random) * nuisance for part in (support, query)
+    )
+    ours, inductive = (
+        (fsqs.head(one)(support, labels, query).argmax(2) == truth).float().mean() for one in (name, "ce")
+    )
+    assert ours > inductive - 0.02

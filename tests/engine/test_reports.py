@@ -27,12 +27,12 @@ def test_statistics_are_scipys():
 
 
 def test_intervals_cover_at_about_95_percent():
-    """600 runs of 50 episodes, against the mean of all 30,000: for a score, and for a paired difference."""
-    results = fsqs.evaluate(*blobs(), heads="proto,simpleshot", ways=3, shots=1, queries=4, episodes=30_000)
+    """Runs of 200 episodes, drawn from 10,000 whose mean is the truth: for a score, and a paired difference."""
+    results = fsqs.evaluate(*blobs(), heads="proto,simpleshot", shots=1, queries=5, episodes=10_000)
     proto, simpleshot = (cell.f1 for cell in results.cells)
     for values in (proto, simpleshot - proto):
-        runs = [estimate(run) for run in values.reshape(600, 50)]
-        assert 0.925 < np.mean([abs(run.mean - values.mean()) <= run.ci95 for run in runs]) < 0.975
+        runs = map(estimate, np.random.default_rng(0).choice(values, (5000, 200)))
+        assert 0.94 < np.mean([abs(run.mean - values.mean()) <= run.ci95 for run in runs]) < 0.96
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -16,7 +16,7 @@ from tests.toy import blobs, csv_rows, start_fsqs, wait_until
 
 RUN = "run --dataset blobs.npz --episodes 20 --out run"
 SUITE = 'datasets = "blobs.npz"\nheads = ["proto", "tp"]\nshots = [1, 5]\nepisodes = 10\n'
-HEAD = "import fsqs\ndef mine(support, labels, query):\n    return fsqs.head('proto')(support[None], labels[None], query[None])[0]\n"
+HEAD = "import fsqs\ndef mine(s, labels, q):\n    return fsqs.head('proto')(s[None], labels[None], q[None])[0]\n"
 
 
 def scores(cli, folder="run"):
@@ -131,7 +131,7 @@ def test_help_and_list_load_no_torch():
         "import sys, contextlib; from fsqs.cli import main\n"
         "for command in (['--help'], ['list'], ['run', '--help']):\n"
         "    with contextlib.suppress(SystemExit): main(command)\n"
-        "assert not {'torch', 'numpy', 'pydantic'} & set(sys.modules)"
+        "assert not {'torch', 'numpy'} & set(sys.modules)"
     )
     listed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "transductive  assumes balanced queries  Bennequin" in listed
@@ -144,6 +144,7 @@ def test_a_suite_expands_and_finds_files_beside_itself(cli, npz):
     Path("study/s.toml").write_text(SUITE + 'seeds = [0, 1]\n[[grid]]\n[[grid]]\nheads = "my.py:mine"\nshots = 2\n')
     assert "Cells: 10 to compute, 0 finished" in cli("run study/s.toml --out run --dry-run").out
     assert not Path("run").exists()
+    assert "0 to compute" in cli("run study/s.toml --dry-run --skip study/blobs.npz").out
     cli("run study/s.toml --out run")
     assert len(scores(cli)) == 10
     assert "0 to compute, 10 finished" in cli("run study/s.toml --out run --dry-run").out

@@ -65,10 +65,10 @@ def test_examples_from_another_file_and_a_class_of_one(label):
 
 def test_doubtful_and_empty_rows_stay_blank(label):
     write("in.csv", [*tickets()[0], ("x", "invoice parcel password", ""), ("y", "", "")])
-    finished = label("in.csv --out out.csv --min-confidence 0.9")
+    finished = label("in.csv --out out.csv --min-confidence 0.75")
     doubtful, empty = written()[-2:]
     assert doubtful["predicted_label"] == empty["predicted_label"] == empty["confidence"] == ""
-    assert float(doubtful["confidence"]) < 0.9
+    assert float(doubtful["confidence"]) < 0.75
     assert "Left 1 rows blank" in finished.out
     assert "row 63 has no text" in finished.err
 
