@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 import fsqs
 from benchmarks.development import Source
@@ -92,6 +93,7 @@ def logistic_regression(support: np.ndarray, labels: np.ndarray, query: np.ndarr
 
 def main() -> None:
     begin()
+    threadpool_limits(1, "blas")  # on episodes this small, a second thread slows the NumPy peers down
     exam = Exam("mpnet")
     tim = {"fine_tuning_steps": 100, "cross_entropy_weight": 0.1, "temperature": 15, "feature_normalization": 2}
     peers = {

@@ -1,4 +1,4 @@
-"""Tune the published heads on the adaptive head's development cells, and print the best setting of each.
+"""Tune the published heads on the adaptive head's development cells, print the best setting of each, and ablate.
 
 python -m benchmarks.tune_rivals CONV4_FOLDER
 """
@@ -55,6 +55,7 @@ CANDIDATES = {
         "power+fisher-rao",
     ],
     "adaptive": ["adaptive"],
+    **{part: [f"adaptive(without={part})"] for part in ("shift", "anchor", "centroids", "balanced", "free")},
 }
 
 

@@ -10,16 +10,21 @@ if TYPE_CHECKING:
     from fsqs.api import evaluate
     from fsqs.encoding.encoder import Encoded, Encoder
     from fsqs.estimator import FewShotClassifier
+    from fsqs.hardware import Hardware
     from fsqs.heads.base import EpisodeHead, Head
+    from fsqs.heads.catalogue import Traits
     from fsqs.heads.conformance import HeadCheckError, check_head
     from fsqs.heads.gradient import GradientHead
     from fsqs.heads.registry import head
     from fsqs.heads.task import Task
     from fsqs.pool import Inputs, Pool
     from fsqs.report.results import Results
-    from fsqs.tracks import Track
+    from fsqs.tracks import DataRequest, Track
 
 _HOMES = {
+    "DataRequest": "tracks",
+    "Hardware": "hardware",
+    "Traits": "heads.catalogue",
     "Encoded": "encoding.encoder",
     "Encoder": "encoding.encoder",
     "EpisodeHead": "heads.base",
@@ -38,12 +43,14 @@ _HOMES = {
 }
 
 __all__ = [
+    "DataRequest",
     "Encoded",
     "Encoder",
     "EpisodeHead",
     "FewShotClassifier",
     "FsqsError",
     "GradientHead",
+    "Hardware",
     "Head",
     "HeadCheckError",
     "Inputs",
@@ -51,6 +58,7 @@ __all__ = [
     "Results",
     "Task",
     "Track",
+    "Traits",
     "UnavailableError",
     "__version__",
     "check_head",

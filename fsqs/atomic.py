@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -33,3 +33,16 @@ def write_json(path: Path, content: object) -> None:
     """Write `content` atomically, as indented JSON."""
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files in order, each atomically."""
+    for name, content in files.items():
+        with atomic_path(folder / name) as scratch:
+            scratch.write_bytes(content)
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Protect a file that a command is about to write."""
+    if path.exists() and not overwrite:
+        raise FsqsError(f"{path} exists. Choose another --out, or pass --overwrite.")

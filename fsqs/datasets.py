@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from fsqs.hardware import Hardware
 from fsqs.locations import data_dir
 from fsqs.naming import build, parse_name
 from fsqs.pool import Pool
-from fsqs.tracks import DataRequest, track_for, tracks
+from fsqs.tracks import DataRequest, Track, track_for, tracks
 from fsqs.vectors import read_npz
 
 if TYPE_CHECKING:
@@ -43,6 +44,14 @@ def located(request: DataRequest) -> DataRequest:
     raise unknown_name("dataset", source, builtin, "A table, an .npz file or a folder of images works too.")
 
 
+def track_of(request: DataRequest) -> Track:
+    """Find the track of a located dataset. Text is asked last, as it takes any file or hub dataset."""
+    builtin = (track for track in tracks() if request.source in track.datasets)
+    for track in chain(builtin, (track for track in reversed(tracks()) if track.reads(request.source))):
+        return track
+    raise FsqsError(f"{request.source} is not a regular file or folder. Save it as a file first.")
+
+
 def open_dataset(request: DataRequest) -> Pool:
     """Read a dataset, and cap its classes."""
     request = located(request)
@@ -50,13 +59,7 @@ def open_dataset(request: DataRequest) -> Pool:
         request.refuse("split", "text_column", "label_column", "domain_column")
         pool = read_npz(Path(request.source).expanduser())
     else:
-        # Text comes last: it takes whatever file or hub dataset no other track has claimed.
-        track = next((track for track in tracks() if request.source in track.datasets), None) or next(
-            (track for track in reversed(tracks()) if track.reads(request.source)), None
-        )
-        if track is None:
-            raise FsqsError(f"{request.source} is not a regular file or folder. Save it as a file first.")
-        pool = track.load(request)
+        pool = track_of(request).load(request)
     pool = replace(pool, drop_small_classes=pool.drop_small_classes or request.drop_small_classes)
     return pool.capped(pool.per_class if request.per_class is None else request.per_class, request.seed)
 

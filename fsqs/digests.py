@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 
@@ -22,10 +23,18 @@ def file_digest(path: Path) -> str:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """List the files below `folder` in a fixed order, without hidden files and folders."""
-    files = (path for path in folder.rglob("*") if path.is_file())
-    shown = (path for path in files if not any(part[0] == "." for part in path.relative_to(folder).parts))
-    return sorted(shown, key=Path.as_posix)
+    """List the files below `folder` in a fixed order. Links are followed, and hidden names passed over."""
+    files = []
+    for root, folders, names in os.walk(folder, followlinks=True):
+        above = {path.resolve() for path in (Path(root), *Path(root).parents)}
+        folders[:] = [name for name in folders if name[0] != "." and Path(root, name).resolve() not in above]
+        files += [Path(root, name) for name in names if name[0] != "."]
+    return sorted(files, key=Path.as_posix)
+
+
+def read_folder(folder: Path) -> dict[str, bytes]:
+    """Read a folder's visible files into memory."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in visible_files(folder)}
 
 
 def folder_digest(folder: Path) -> str:

@@ -13,7 +13,7 @@ from fsqs.answers import Answers
 from fsqs.encoding.sources import TaskSource
 from fsqs.episodes import Episodes
 from fsqs.errors import FsqsError
-from fsqs.heads.base import Head
+from fsqs.heads.base import EpisodeHead, Head
 from fsqs.heads.composition import Composed
 from fsqs.heads.inputs import checked_task
 from fsqs.heads.task import Task
@@ -77,7 +77,8 @@ def checked_logits(head: Head, task: Task) -> Tensor:
 
 
 def _record(head: Head, task: Task, answers: Answers, part: slice) -> None:
-    if not type(head.head if isinstance(head, Composed) else head).__module__.startswith("fsqs."):
+    inner = head.head if isinstance(head, Composed) else head
+    if isinstance(inner, EpisodeHead) or not type(inner).__module__.startswith("fsqs."):
         # An outside head gets a copy, so that one which writes to its inputs can't spoil the others' scores.
         task = replace(task, support=task.support.clone(), labels=task.labels.clone(), query=task.query.clone())
     began = time.perf_counter()

@@ -1,6 +1,7 @@
 """Names with settings, such as `tp(epsilon=0.1)`: one syntax for heads, encoders and datasets."""
 
 import dataclasses
+import inspect
 import json
 import re
 from collections.abc import Mapping
@@ -84,6 +85,10 @@ def build(cls: type[T], what: str, settings: Mapping[str, Any], /, **fixed: Any)
         if key not in fields:
             raise unknown_name(f"setting of {what}", key, fields)
         checked[key] = _checked(get_type_hints(cls)[key], value, f"{key} of {what}")
+    try:
+        inspect.signature(cls).bind(**checked, **fixed)
+    except TypeError as error:
+        raise FsqsError(f"Bad settings for {what}: {error}. Give it as name(key=value).") from error
     return cls(**checked, **fixed)
 
 

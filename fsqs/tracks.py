@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, first_line
 
 if TYPE_CHECKING:
     from fsqs.encoding.encoder import Encoder
@@ -57,6 +58,10 @@ class Training(ABC):
         """Train into `folder`, resuming what is there. The folder is then an encoder."""
 
     @abstractmethod
+    def check(self, pool: Pool, testing: Mapping[str, Any], tuned: bool) -> None:
+        """Refuse now if the model, with the settings `testing`, couldn't be tested on `pool`, or `tuned`."""
+
+    @abstractmethod
     def finished(self, folder: Path) -> bool:
         """Say whether `folder` holds the completed training."""
 
@@ -70,6 +75,7 @@ class Track(ABC):
 
     modality: str
     default_encoder: str | None = None
+    trains: bool = False
     datasets: Mapping[str, str] = MappingProxyType({})
     """Built-in names, each with a line for `fsqs list`."""
     encoders: Mapping[str, str] = MappingProxyType({})
@@ -108,7 +114,21 @@ class Track(ABC):
 def tracks() -> tuple[Track, ...]:
     """Return the installed tracks, text first."""
     points = sorted(entry_points(group="fsqs.tracks"), key=lambda point: (point.name != "text", point.name))
-    return tuple(point.load() for point in points)
+    loaded = []
+    for point in points:
+        try:
+            loaded.append(point.load())
+        except Exception as error:  # a broken plugin mustn't take the rest down
+            logging.getLogger(__name__).warning("The track %r failed to load: %s", point.name, first_line(error))
+    return tuple(loaded)
+
+
+def training_track() -> Track:
+    """Return the track whose models a suite defines."""
+    for track in tracks():
+        if track.trains:
+            return track
+    raise FsqsError("No installed track trains models. Reinstall fsqs-text.")
 
 
 def track_for(modality: str) -> Track:

@@ -1,9 +1,11 @@
 """Ready-made vectors as a pool, and the .npz file that holds them."""
 
 import hashlib
+import json
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -88,19 +90,24 @@ def read_npz(path: Path) -> Pool:
             names = list(file)
             arrays = {key: file[key] for key in names if key in ("vectors", "labels", "domains", "identities")}
             version = file["version"].tolist() if "version" in names else VERSION
+            about = json.loads(str(file["about"])) if {"about", "version"} <= set(names) else {}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         advice = "Save strings as np.array(labels, dtype=str)." if "pickle" in str(error) else "Write it with np.savez."
         raise FsqsError(f"Cannot read {path} as an .npz file: {first_line(error)}. {advice}") from error
     check_version(str(path), version, VERSION)
     if not {"vectors", "labels"} <= arrays.keys():
         raise FsqsError(f"{path} needs arrays named vectors and labels. It has: {', '.join(names) or 'none'}.")
-    return vector_pool(path.name, **arrays)
+    details = {key: about[key] for key in ("defaults", "drop_small_classes") if key in about}
+    return replace(vector_pool(path.name, **arrays), notes=tuple(about.get("notes", ())), **details)
 
 
-def write_npz(path: Path, pool: Pool, vectors: NDArray[np.float32]) -> None:
-    """Write a pool with the vectors of its rows."""
+def write_npz(path: Path, pool: Pool, vectors: NDArray[np.float32], encoder: Mapping[str, Any]) -> None:
+    """Write a pool with the vectors of its rows, and the fingerprint of their encoder."""
+    about = {"dataset": pool.name, "split": pool.split, "encoder": encoder, "notes": pool.notes}
+    about |= {"defaults": dict(pool.defaults), "drop_small_classes": pool.drop_small_classes}
     arrays: Mapping[str, Any] = {
         "version": VERSION,
+        "about": json.dumps(about),
         "vectors": vectors,
         "labels": np.array(pool.class_names)[pool.labels],
         "identities": pool.identities,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from fsqs.atomic import refuse_existing
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
@@ -33,7 +34,7 @@ def label(
     seed: Annotated[int, Option(min=0, help="Seeds the cross-validation.")] = 0,
     device: o.Device = "auto",
     precision: o.Precision = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
 ) -> None:
     """Label a table's blank rows from its labelled ones, and estimate the accuracy."""
@@ -47,8 +48,7 @@ def label(
     if out:
         for source in filter(None, (file, examples)):
             check_output(source, out)
-        if out.exists() and not overwrite and not dry_run:
-            raise FsqsError(f"{out} exists, and may hold your corrections. Choose another --out, or pass --overwrite.")
+        refuse_existing(out, overwrite or dry_run)
     elif not dry_run:
         raise FsqsError("Name the table to write, as in --out labelled.csv.")
     labelled = examples and read_table(examples, text_column=text_column, label_column=label_column, need_domains=False)

@@ -1,6 +1,7 @@
 """The `fsqs` command. Results go to standard output, and everything else to standard error."""
 
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from fsqs.allocator import keep_freed_memory
 from fsqs.cli import cache, embed, listing, report, run
 from fsqs.cli.terminal import showing_progress_and_notices
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, first_line
 from fsqs.tracks import tracks
 from fsqs.version import __version__
 
@@ -54,6 +55,11 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(141)
     except (FsqsError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error))):
+            raise
+        typer.echo(f"Error: out of memory ({first_line(error)}). Use smaller episodes or a smaller model.", err=True)
         sys.exit(1)
     except SystemExit as stop:
         if stop.code == 130:

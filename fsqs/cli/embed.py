@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from fsqs.atomic import refuse_existing
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
@@ -29,9 +30,10 @@ def embed(
     base_url: o.BaseUrl = None,
     api_key_env: o.ApiKeyEnv = None,
     batch_norm: o.BatchNorm = None,
+    allow_training_classes: o.AllowTrainingClasses = False,
     device: o.Device = "auto",
     precision: o.Precision = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")] = False,
+    overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
 ) -> None:
     """Write a dataset's vectors and labels as an .npz file that --dataset reads."""
@@ -41,20 +43,21 @@ def embed(
 
     if out.suffix.lower() != ".npz":
         raise FsqsError(f"--out must end in .npz, as in {out.stem or 'vectors'}.npz.")
-    if out.exists() and not overwrite and not dry_run:
-        raise FsqsError(f"{out} exists. Choose another --out, or pass --overwrite.")
+    refuse_existing(out, overwrite or dry_run)
     columns = {"text_column": text_column, "label_column": label_column, "domain_column": domain_column}
     pool = open_dataset(parse_dataset(dataset, data_dir, seed, {"split": split, "per_class": per_class, **columns}))
     if pool.inputs.modality == "vectors":
         raise FsqsError(f"{pool.name} holds vectors already.")
     settings = {"base_url": base_url, "api_key_env": api_key_env, "batch_norm": batch_norm}
+    settings["allow_training_classes"] = "true" if allow_training_classes else None
     name = with_settings(encoder or default_encoder(pool), settings)
     model = open_encoder(name, pool.inputs.modality, Hardware(device, precision or "fp32"))
+    model.check(pool)
     if dry_run:
         typer.echo(model.describe_work(embedding.uncached(model, pool.inputs, pool.rows)))
         return
     embedded = embedding.embed(model, pool.inputs, pool.rows)
-    write_npz(out, pool, embedded.vectors)
+    write_npz(out, pool, embedded.vectors, model.fingerprint())
     for note in pool.notes:
         log.warning("%s", note)
     if embedded.truncated.any():

@@ -47,6 +47,10 @@ ApiKeyEnv = Annotated[str | None, Option(help="The environment variable that hol
 BatchNorm = Annotated[str | None, Option(help="conventional or transductive, for a trained backbone.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str | None, Option(help="fp32 (the default) or bf16, for the encoder.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")]
+AllowTrainingClasses = Annotated[
+    bool, Option("--allow-training-classes", help="Use a backbone on classes that it was trained on.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be embedded or sent, and stop.")]
 
 

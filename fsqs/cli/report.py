@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fsqs.atomic import atomic_path
+from fsqs.atomic import atomic_path, refuse_existing
+from fsqs.cli import options as o
 
 log = logging.getLogger(__name__)
 _BY_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
@@ -27,11 +28,14 @@ def report(
     ] = None,
     margin: Annotated[float, Option(help="Differences of at most this many points are ties.")] = 0.5,
     overview: Annotated[bool, Option("--overview", help="One table of means, with a column per head.")] = False,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Report on finished runs, with intervals and paired comparisons."""
     from fsqs.report.document import describe_gaps
     from fsqs.report.results import Results
 
+    if out:
+        refuse_existing(out, overwrite)
     results = Results.load(*folders)
     chosen = format or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
     text = results.report(

@@ -50,9 +50,7 @@ def run(
     base_url: o.BaseUrl = None,
     api_key_env: o.ApiKeyEnv = None,
     batch_norm: o.BatchNorm = None,
-    allow_training_classes: Annotated[
-        bool, Option("--allow-training-classes", help="Test a backbone on classes that it was trained on.")
-    ] = False,
+    allow_training_classes: o.AllowTrainingClasses = False,
     device: o.Device = "auto",
     precision: o.Precision = None,
     skip: Annotated[str | None, Option(help="A suite's datasets or encoders to leave out this time.")] = None,

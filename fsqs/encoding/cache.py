@@ -123,7 +123,7 @@ def cache_entries() -> list[CacheEntry]:
     """List the cache's files of vectors."""
     entries = []
     folder = cache_dir() / "vectors"
-    for path in sorted([*folder.glob("*.sqlite"), *folder.glob("*.damaged")]):
+    for path in sorted(path for end in (".sqlite", ".*.damaged") for path in folder.glob("[0-9a-f]" * 32 + end)):
         try:
             with closing(sqlite3.connect(path, timeout=120)) as database:
                 fingerprint = json.loads(database.execute("SELECT * FROM encoder").fetchone()[0])
@@ -140,7 +140,7 @@ def clear_cache(entries: Sequence[CacheEntry], everything: bool) -> None:
     try:
         for entry in entries:
             entry.path.unlink(missing_ok=True)
-        for name in ("downloads", "revisions", "training") if everything else ():
+        for name in ("fsqs-downloads", "fsqs-revisions", "fsqs-training") if everything else ():
             if (cache_dir() / name).exists():
                 shutil.rmtree(cache_dir() / name)
     except OSError as error:

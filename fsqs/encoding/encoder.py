@@ -60,14 +60,14 @@ class Encoder(ABC):
         """Return the head that this encoder was trained with."""
         raise FsqsError("The head 'trained' needs an encoder made by `fsqs train`. Name another head.")
 
-    def task_source(self, pool: Pool, needs_inputs: bool) -> TaskSource | None:
-        """Return a source that encodes each episode afresh, where embedding rows once would be wrong.
+    @property
+    def tunable(self) -> bool:
+        """Whether a head that `needs_inputs` can tune it."""
+        return False
 
-        That is so if a vector depends on the rest of its set, or if a head `needs_inputs`.
-        """
-        if needs_inputs:
-            raise FsqsError("A head that tunes the encoder needs an encoder made by `fsqs train`.")
-        return None
+    def task_source(self, pool: Pool) -> TaskSource:
+        """Return a source that encodes each episode afresh. A transductive or tunable encoder must have one."""
+        raise FsqsError(f"{type(self).__name__} can't encode episodes one by one.")
 
     def portable(self) -> Encoder:
         """Return a copy that works on a machine without this one's files."""

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from fsqs.atomic import atomic_path, write_json
-from fsqs.digests import digest, folder_digest, visible_files
+from fsqs.atomic import write_folder, write_json
+from fsqs.digests import digest, folder_digest, read_folder
 from fsqs.errors import FsqsError, UnavailableError, first_line, unknown_name
 from fsqs.locations import cache_dir
 
@@ -52,23 +53,40 @@ class ModelFiles:
         """Return the name or path, and the revision, to hand to `from_pretrained`."""
         if self.carried is None:
             return self.source, None if self.local else self.revision
-        folder = cache_dir() / "downloads" / "models" / self.revision
+        folder = cache_dir() / "fsqs-downloads" / "models" / self.revision
         write_folder(folder, self.carried)
         return str(folder), None
 
     def has(self, filename: str) -> bool:
         """Say whether the model comes with a file."""
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import EntryNotFoundError
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
 
         source, revision = self.location()
         if self.local:
             return (Path(source) / filename).is_file()
+        # Only the hub's own "no" counts. Taking a lost connection for one would change how vectors are pooled.
+        if (known := try_to_load_from_cache(source, filename, revision=revision)) is not None:
+            return isinstance(known, str)
         try:
             hf_hub_download(source, filename, revision=revision)
-        except EntryNotFoundError:
+        except RemoteEntryNotFoundError:
             return False
         return True
+
+    def load_model(self, **options: Any) -> Any:
+        """Load the bare `transformers` model, refusing one whose weights would be left random."""
+        from transformers import AutoModel
+
+        source, revision = self.location()
+        model, report = AutoModel.from_pretrained(
+            source, revision=revision, trust_remote_code=False, output_loading_info=True, **options
+        )
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise FsqsError(
+                f"{self.source} lacks {len(missing)} weights, such as {missing[0]}. Save it with save_pretrained."
+            )
+        return model
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -89,18 +107,6 @@ class ModelFiles:
             logging.set_verbosity(verbosity)
 
 
-def read_folder(folder: Path) -> dict[str, bytes]:
-    """Read a folder's visible files into memory."""
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in visible_files(folder)}
-
-
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write, in order, what `read_folder` read."""
-    for name, content in files.items():
-        with atomic_path(folder / name) as scratch:
-            scratch.write_bytes(content)
-
-
 def _unknown_encoder(name: str, aliases: Iterable[str]) -> FsqsError:
     if "/" in name or "\\" in name:
         return FsqsError(f"There is no model folder {name}. Check the path, or give a hub id as ORG/NAME.")
@@ -111,7 +117,7 @@ def _commit(repository: str, revision: str | None) -> str:
     """Resolve a revision. With none named, the first answer is kept, so a warm cache needs no network."""
     if revision and _COMMIT.fullmatch(revision):
         return revision
-    pin = cache_dir() / "revisions" / f"{digest(repository)[:32]}.json"
+    pin = cache_dir() / "fsqs-revisions" / f"{digest(repository)[:32]}.json"
     if not revision:
         with suppress(OSError, ValueError, KeyError, TypeError):
             if _COMMIT.fullmatch(commit := json.loads(pin.read_text())["revision"]):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from fsqs.heads.adaptive_knobs import Coefficients, Knobs, fitted_coefficients
+from fsqs.heads.adaptive_knobs import FEW_WAYS, Coefficients, Knobs, fitted_coefficients
 from fsqs.heads.base import Head
 from fsqs.heads.catalogue import declared
 from fsqs.heads.gradient import CrossEntropy
@@ -22,8 +22,8 @@ _MOST_SUPPORT = 4000
 _OFF: dict[str | None, dict[str, float]] = {
     None: {},
     "shift": {"close_across": -30, "close_along": -30},
-    "whitening": {"ridge": 3},
-    "centroids": {"centroids": -30, "output_centroids": 0},
+    "anchor": {"even_anchor": -30, "free_anchor": -30, "output_anchor": 0},
+    "centroids": {"even_centroids": 0, "free_centroids": 0},
     "balanced": {"odds": -100},
     "free": {"odds": 100},
 }
@@ -46,7 +46,7 @@ class Adaptive(Head):
     Its cost is cubic in the support, so beyond 4,000 labelled rows it answers as `ce` does.
     """
 
-    without: Literal["shift", "whitening", "balanced", "free", "centroids"] | None = None
+    without: Literal["shift", "anchor", "balanced", "free", "centroids"] | None = None
     """Switches off one part, for the ablation."""
 
     def query_limit(self, task: Task) -> int:
@@ -60,7 +60,7 @@ class Adaptive(Head):
 
     def scores(self, task: Task) -> Tensor:
         gram = task.transformed(Standardize("episode")).span.gram
-        return self.log_probabilities(gram, task.one_hot, fitted_coefficients().to(gram)).mT
+        return self.log_probabilities(gram, task.one_hot, fitted_coefficients(task.ways).to(gram)).mT
 
     def log_probabilities(self, gram: Tensor, one_hot: Tensor, coefficients: Coefficients) -> Tensor:
         """From the centred Gram matrix [B, n, n] and the labels [B, K, S] to [B, K, Q]."""
@@ -76,11 +76,14 @@ class Adaptive(Head):
         even, free = _balanced_guess(ridge, knobs), _free_guess(ridge, knobs)
         clues = _clues(ridge, even.assignments, free.assignments)
         even_sharpness, free_sharpness, prior_weight = coefficients.adjustments(clues)
-        even_logits = _evened((knobs.even_output + even_sharpness).exp() * even.evidence + even.bias)
-        evidence = free.evidence + knobs.output_anchor * ridge.inductive + knobs.output_centroids * ridge.nearest
-        free_logits = (knobs.free_output + free_sharpness).exp() * evidence
-        free_logits = free_logits + (knobs.output_prior + prior_weight) * free.bias
 
+        def blended(guess: Guess, centroids: Tensor) -> Tensor:
+            return guess.evidence + centroids * ridge.centroid_evidence(guess.assignments)
+
+        even_scale, free_scale = (knobs.even_output + even_sharpness).exp(), (knobs.free_output + free_sharpness).exp()
+        even_logits = _evened(even_scale * blended(even, knobs.even_centroids) + even.bias)
+        free_logits = free_scale * (blended(free, knobs.free_centroids) + knobs.output_anchor * ridge.classifier)
+        free_logits = free_logits + (knobs.output_prior + prior_weight) * free.bias
         odds = knobs.odds + coefficients.odds(clues)
         return torch.logaddexp(
             even_logits.log_softmax(1) + logsigmoid(odds), free_logits.log_softmax(1) + logsigmoid(-odds)
@@ -89,9 +92,10 @@ class Adaptive(Head):
 
 def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
     """Anneal, holding the classes to equal sizes."""
-    assignments, bias = _start(ridge, knobs), torch.zeros_like(knobs.ridge)
+    assignments, bias = ridge.uniform(), torch.zeros_like(knobs.ridge)
     for remaining in _countdown():
-        evidence = _evidence(ridge, assignments, knobs)
+        evidence = normalized(ridge.evidence(assignments, knobs.query_weight.sigmoid()))
+        evidence = evidence + knobs.even_anchor.exp() * ridge.classifier
         evidence = evidence - evidence.mean(2, keepdim=True)
         plain = (knobs.even_sharpness - remaining * knobs.even_annealing).exp() * evidence
         logits = _evened(plain + bias)
@@ -102,29 +106,14 @@ def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
 
 def _free_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
     """Anneal, learning the class sizes, and held near the support's own answer."""
-    assignments, anchor = _start(ridge, knobs), knobs.anchor.exp() * _inductive(ridge, knobs)
+    assignments, anchor = ridge.uniform(), knobs.free_anchor.exp() * ridge.classifier
     for remaining in _countdown():
-        evidence = _evidence(ridge, assignments, knobs)
+        evidence = normalized(ridge.evidence(assignments, knobs.query_weight.sigmoid()))
         evidence = evidence - knobs.centering.sigmoid() * evidence.mean(2, keepdim=True)
         log_prior = (assignments.mean(2, keepdim=True) + 0.5 / assignments.shape[2]).log()
         logits = (knobs.free_sharpness - remaining * knobs.free_annealing).exp() * (evidence + anchor)
         assignments = assignments.lerp((logits + knobs.prior * log_prior).softmax(1), _STEP)
     return Guess(assignments, evidence, log_prior)
-
-
-def _evidence(ridge: LeaveOneOut, assignments: Tensor, knobs: Knobs) -> Tensor:
-    """Blend the two leave-one-out votes. Ridge does better with few classes, and centroids with many."""
-    weight = knobs.query_weight.sigmoid()
-    by_centroids = ridge.centroid_evidence(weight * assignments)
-    return normalized(ridge.evidence(assignments, weight)).lerp(by_centroids, knobs.centroids.sigmoid())
-
-
-def _inductive(ridge: LeaveOneOut, knobs: Knobs) -> Tensor:
-    return ridge.inductive.lerp(ridge.nearest, knobs.centroids.sigmoid())
-
-
-def _start(ridge: LeaveOneOut, knobs: Knobs) -> Tensor:
-    return (knobs.start.exp() * _inductive(ridge, knobs)).softmax(1)
 
 
 def _countdown() -> list[float]:
@@ -139,13 +128,13 @@ def _evened(logits: Tensor) -> Tensor:
 
 
 def _episode_statistics(gap: MeanGap, one_hot: Tensor) -> Tensor:
-    """[B, 1, 6]: a constant, the ways, the shots, the queries, the size and the shift, each near 0 when typical."""
+    """[B, 1, 5]: a constant, the ways, the shots, the queries and the shift, each near 0 when typical."""
     batch, ways, labelled = one_hot.shape
     queries = gap.gram.shape[1] - labelled
-    sizes = [1, math.log(min(max(ways, 3), 150) / 5), ways / labelled - 0.5, math.sqrt(5 * ways / queries) - 0.6]
-    sizes.append(math.log(min(max(labelled + queries, 200), 1500) / 200))
+    typical = 5 if ways <= FEW_WAYS else 50
+    sizes = [1, math.log(min(max(ways, 3), 150) / typical), ways / labelled - 0.5, math.sqrt(5 * ways / queries) - 0.6]
     shift = gap.surprise().log1p().clamp_max(3) - 0.7
-    return torch.cat([one_hot.new_tensor(sizes).expand(batch, 1, 5), shift], dim=2)
+    return torch.cat([one_hot.new_tensor(sizes).expand(batch, 1, 4), shift], dim=2)
 
 
 def _clues(ridge: LeaveOneOut, even: Tensor, free: Tensor) -> Tensor:
@@ -157,4 +146,4 @@ def _clues(ridge: LeaveOneOut, even: Tensor, free: Tensor) -> Tensor:
     shares = free.mean(2, keepdim=True)
     skew = (shares * (shares * shares.shape[1] + 1e-6).log()).sum(1, keepdim=True)
     power = strength(ridge.evidence(free)).clamp_min(0.05).log() + 0.7
-    return torch.cat([(skew + 0.003).log() / 2 + 1.5, power, agreement(even), agreement(ridge.inductive)], dim=2)
+    return torch.cat([(skew + 0.003).log() / 2 + 1.5, power, agreement(even), agreement(ridge.classifier)], dim=2)

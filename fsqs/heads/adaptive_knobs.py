@@ -10,6 +10,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+FEW_WAYS = 15
+"""Episodes of up to this many classes have one table of coefficients, and larger ones another."""
+
 
 class Knobs(NamedTuple):
     """One episode's settings, each [B, 1, 1]. Shares are stored as logits, and scales as logarithms."""
@@ -17,20 +20,20 @@ class Knobs(NamedTuple):
     close_across: Tensor
     close_along: Tensor
     ridge: Tensor
-    centroids: Tensor
     query_weight: Tensor
-    start: Tensor
     even_sharpness: Tensor
     even_annealing: Tensor
+    even_anchor: Tensor
+    even_centroids: Tensor
     even_output: Tensor
     free_sharpness: Tensor
     free_annealing: Tensor
+    free_anchor: Tensor
+    free_centroids: Tensor
     free_output: Tensor
     centering: Tensor
-    anchor: Tensor
     prior: Tensor
     output_anchor: Tensor
-    output_centroids: Tensor
     output_prior: Tensor
     odds: Tensor
 
@@ -39,7 +42,7 @@ class Coefficients(NamedTuple):
     """Every knob is linear in the episode's statistics, and four move with the clues too."""
 
     by_statistics: Tensor
-    """[knobs, 6]"""
+    """[knobs, 5]"""
     by_clues: Tensor
     """[4, 4]: for even_output, free_output, output_prior and odds."""
 
@@ -48,7 +51,7 @@ class Coefficients(NamedTuple):
         return Coefficients(self.by_statistics.to(like), self.by_clues.to(like))
 
     def knobs(self, statistics: Tensor) -> Knobs:
-        """[B, 1, 6] -> the knobs."""
+        """[B, 1, 5] -> the knobs."""
         return Knobs(*(statistics @ self.by_statistics.T).split(1, dim=2))
 
     def adjustments(self, clues: Tensor) -> tuple[Tensor, ...]:
@@ -61,9 +64,9 @@ class Coefficients(NamedTuple):
 
 
 @cache
-def fitted_coefficients() -> Coefficients:
+def fitted_coefficients(ways: int) -> Coefficients:
     """Load the coefficients that ship with the package."""
-    table = json.loads(files(__package__).joinpath("adaptive.json").read_text())
+    table = json.loads(files(__package__).joinpath("adaptive.json").read_text())["few" if ways <= FEW_WAYS else "many"]
     with torch.inference_mode(False):
         by_statistics = torch.tensor([table["by_statistics"][name] for name in Knobs._fields])
         return Coefficients(by_statistics, torch.tensor(list(table["by_clues"].values())))

@@ -63,14 +63,14 @@ class Head(ABC):
 
 
 class EpisodeHead(Head):
-    """A head written for one episode at a time: simpler, and slower."""
+    """A head written for one episode at a time: simpler, and slower. Its tensors are on the CPU, for NumPy."""
 
     @abstractmethod
     def episode_scores(self, support: Tensor, labels: Tensor, query: Tensor) -> Any:
         """[S, D], [S] and [Q, D] -> logits [Q, K], as a tensor or an array."""
 
     def scores(self, task: Task) -> Tensor:
-        episodes = zip(task.support, task.labels, task.query, strict=True)
+        episodes = zip(task.support.cpu(), task.labels.cpu(), task.query.cpu(), strict=True)
         return torch.stack([torch.as_tensor(self.episode_scores(*parts)).to(task.query) for parts in episodes])
 
 

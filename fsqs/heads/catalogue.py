@@ -41,7 +41,7 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "adaptive": ("adaptive:Adaptive", Traits(True, False, "fsqs")),
 }
 
-SAFE_HEAD = "ce"
+SAFE_HEAD = "adaptive"
 """The default where nothing is known about the queries."""
 
 TRANSFORMS = {

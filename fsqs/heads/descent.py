@@ -45,6 +45,12 @@ def adam_descent(
     return vectors
 
 
+def label_objective(one_hot: Tensor) -> tuple[Tensor, LogitGradient]:
+    """Return the class means as weights, and the gradient of the mean cross-entropy, for labels [B, K, n]."""
+    share = 1 / one_hot.shape[2]
+    return one_hot / one_hot.sum(2, keepdim=True), lambda logits: logits.softmax(1).sub_(one_hot).mul_(share)
+
+
 def model_logits(vectors: Tensor, points: Tensor, temperature: float) -> Tensor:
     """[B, K, D] and [B, n, D] -> [B, K, n]"""
     offsets = squared_norms(vectors)[..., None]

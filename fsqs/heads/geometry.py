@@ -40,6 +40,13 @@ class Span:
         self.points = points
         self.is_small = points.shape[1] <= max(128, min(2 * points.shape[2], 1024))
 
+    @classmethod
+    def of_gram(cls, gram: Tensor) -> "Span":
+        """Make the span of points that are known only by their inner products."""
+        span = cls(gram[..., :0])
+        span.is_small, span.__dict__["gram"] = True, gram
+        return span
+
     @cached_property
     def gram(self) -> Tensor:
         """[B, n, n]"""

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fsqs.heads.base import Head, require
 from fsqs.heads.catalogue import declared
-from fsqs.heads.descent import LogitGradient, adam_descent, model_logits, momentum_descent
+from fsqs.heads.descent import LogitGradient, adam_descent, label_objective, model_logits, momentum_descent
 from fsqs.heads.geometry import TINY, Span
 from fsqs.heads.task import Task
 from fsqs.heads.transforms import L2, Center, Standardize, Transform
@@ -66,12 +66,6 @@ class Fitted(Head):
             return adam_descent(span.points, start, gradient, temperature, steps, rate)
         return momentum_descent(span, start, gradient, temperature, steps, rate) @ span.points
 
-    def fit_labels(self, span: Span, one_hot: Tensor) -> Tensor:
-        """Minimise the mean cross-entropy of labelled points."""
-        share = 1 / one_hot.shape[2]
-        start = one_hot / one_hot.sum(2, keepdim=True)
-        return self.fit(span, start, lambda logits: logits.softmax(1).sub_(one_hot).mul_(share))
-
     def query_logits(self, vectors: Tensor, task: Task) -> Tensor:
         """[B, Q, K]"""
         return model_logits(vectors, task.query, self.recipe.temperature).mT
@@ -90,7 +84,7 @@ class CrossEntropy(Fitted):
 
     def scores(self, task: Task) -> Tensor:
         task = self.prepared(task)
-        return self.query_logits(self.fit_labels(Span(task.support), task.one_hot), task)
+        return self.query_logits(self.fit(Span(task.support), *label_objective(task.one_hot)), task)
 
 
 @dataclass(frozen=True)

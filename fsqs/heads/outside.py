@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import sys
 import traceback
@@ -57,6 +58,21 @@ def read_source(path: str) -> str:
         return Path(path).expanduser().read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise FsqsError(f"Cannot read the head's file {path}: {getattr(error, 'strerror', error)}.") from error
+
+
+def neighbour_sources(path: str | None, source: str | None) -> list[str]:
+    """Return the sources of the modules beside a file that it imports, directly or through each other."""
+    found: dict[Path, str] = {}
+    waiting = [source] if path and source else []
+    while waiting:
+        for node in ast.walk(ast.parse(waiting.pop())):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            for name in [node.module or ""] if isinstance(node, ast.ImportFrom) else names:
+                file = Path(str(path)).expanduser().parent / f"{name.replace('.', '/')}.py"
+                if file.is_file() and file not in found:
+                    found[file] = read_source(str(file))
+                    waiting.append(found[file])
+    return list(found.values())
 
 
 def from_source(path: str, source: str, attribute: str) -> Any:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -72,15 +73,14 @@ class HeadSpec:
 
     def fingerprint(self) -> dict[str, Any]:
         """Describe all that decides the head's answers: its name, which holds its settings, and its code."""
-        if self.is_trained:
-            return {"name": self.name}
-        target = self._target(parse_name(split_outside_brackets(self.name, "+")[-1])[0])
-        owners = inspect.getmro(target if inspect.isclass(target) else type(target))
-        code = [self.source]
-        for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
-            if name not in sys.stdlib_module_names and not name.startswith("fsqs_outside_"):
-                with suppress(OSError, TypeError, KeyError):
-                    code.append(inspect.getsource(sys.modules[name]))
+        code = [engine_digest(), self.source, *outside.neighbour_sources(self.path, self.source)]
+        if not self.is_trained:
+            target = self._target(parse_name(split_outside_brackets(self.name, "+")[-1])[0])
+            owners = inspect.getmro(target if inspect.isclass(target) else type(target))
+            for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
+                if name not in sys.stdlib_module_names and not name.startswith(("fsqs.", "fsqs_outside_")):
+                    with suppress(OSError, TypeError, KeyError):
+                        code.append(inspect.getsource(sys.modules[name]))
         return {"name": self.name, "code": digest(code)}
 
     def _target(self, name: str) -> Any:
@@ -101,6 +101,13 @@ class HeadSpec:
         raise unknown_name(
             "head", name, [*HEADS, *offered, *points.names, TRAINED], "Name your own as my_file.py:MyHead."
         )
+
+
+@cache
+def engine_digest() -> str:
+    """Hash the built-in heads, with the solvers and transforms that any head may use."""
+    paths = (path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".json"))
+    return digest({path.name: path.read_text(encoding="utf-8") for path in paths})
 
 
 def head(name: str, /, **settings: Any) -> Head:

@@ -4,6 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from fsqs.heads.descent import label_objective, momentum_descent
+from fsqs.heads.geometry import Span
+from fsqs.heads.gradient import CrossEntropy
+
 
 def strength(evidence: Tensor) -> Tensor:
     """[B, K, Q] -> [B, 1, 1]: the mean of a query's best score, which doesn't grow with the classes."""
@@ -70,12 +74,20 @@ class LeaveOneOut:
         )
         targets = one_hot - 1 / self.ways
         self._from_support, self._among_queries = targets @ weights[:, :labelled], weights[:, labelled:]
-        # The factor's first block is the support's own.
-        dual = torch.cholesky_solve(targets.mT, factor[:, :labelled, :labelled]).mT
-        self.inductive = normalized(dual @ cosines[:, :labelled, labelled:])
-        """[B, K, Q]: ridge regression on the support alone."""
-        self.nearest = self.centroid_evidence(torch.zeros_like(self.inductive))
-        """[B, K, Q]: closeness to the support's class means."""
+        self.classifier = self._classifier_evidence()
+        """[B, K, Q]: the softmax classifier of `ce`, fitted to these cosines."""
+
+    @torch.no_grad()
+    def _classifier_evidence(self) -> Tensor:
+        labelled, (steps, rate, temperature, _) = self.one_hot.shape[2], CrossEntropy.momentum_recipe
+        span = Span.of_gram(self.cosines[:, :labelled, :labelled].contiguous())
+        weights = momentum_descent(span, *label_objective(self.one_hot), temperature, steps, rate)
+        closeness = Span.of_gram(self.cosines).closeness(pad(weights, (0, self.cosines.shape[1] - labelled)))
+        return normalized((closeness - closeness.mean(1, keepdim=True))[..., labelled:])
+
+    def uniform(self) -> Tensor:
+        """[B, K, Q]: assignments that hold no opinion."""
+        return torch.full_like(self.classifier, 1 / self.ways)
 
     def evidence(self, assignments: Tensor, weight: Tensor | float = 1) -> Tensor:
         """[B, K, Q]: each query's scores, given the support's labels and the other queries' assignments."""

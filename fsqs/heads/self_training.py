@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from fsqs.heads.catalogue import declared
+from fsqs.heads.descent import label_objective
 from fsqs.heads.geometry import Span
 from fsqs.heads.gradient import CrossEntropy, Fitted
 from fsqs.heads.task import Task
@@ -23,7 +24,7 @@ class SelfTraining(Fitted):
 
     def scores(self, task: Task) -> Tensor:
         task = self.prepared(task)
-        first = self.query_logits(self.fit_labels(Span(task.support), task.one_hot), task).mT
+        first = self.query_logits(self.fit(Span(task.support), *label_objective(task.one_hot)), task).mT
         guesses = (first == first.amax(1, keepdim=True)).to(first.dtype)
         labels = torch.cat([task.one_hot, guesses / guesses.sum(1, keepdim=True)], dim=2)
-        return self.query_logits(self.fit_labels(task.span, labels), task)
+        return self.query_logits(self.fit(task.span, *label_objective(labels)), task)

@@ -37,7 +37,7 @@ class Verdict:
     """How a row stands in its family."""
 
     best: bool
-    """No row beats it both significantly and by the margin."""
+    """It has rivals, and none beats it both significantly and by the margin."""
     baseline: Row | None
     difference: Estimate | None = None
     p_value: float | None = None
@@ -59,7 +59,7 @@ def judge(rows: Sequence[Row], options: Options) -> dict[Row, Verdict]:
 
 
 def _family(rows: list[Row], options: Options) -> dict[Row, Verdict]:
-    beaten = _beaten(rows, options)
+    beaten = _beaten(rows, options) if len(rows) > 1 else set(rows)
     candidates = (row for row in rows if options.baseline_encoder in (None, row.record.encoder))
     baseline = next((row for row in candidates if options.baseline in (None, row.record.head)), None)
     verdicts = {row: Verdict(row not in beaten, baseline) for row in rows}

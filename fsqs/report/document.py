@@ -74,7 +74,7 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> T
         scores = [
             Entry(
                 _interval(estimate(row.scores(metric))),
-                verdict.best and metric == options.metric and len(rows) > 1,
+                verdict.best and metric == options.metric,
             )
             for metric in METRICS
         ]
@@ -95,11 +95,11 @@ def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options
     """One line per setting and encoder, and one column per head."""
     heads = list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: head_order(row.record))))
     lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
-    shared = set.intersection(*(set(line[0].setting.protocol.describe().split(", ")) for line in lines))
+    shared = set.intersection(*(set(line[0].setting.details) for line in lines))
 
     def entries(line: list[Row]) -> list[Entry]:
         first, found = line[0], {row.record.head: row for row in line}
-        protocol = ", ".join(part for part in first.setting.protocol.describe().split(", ") if part not in shared)
+        protocol = ", ".join(part for part in first.setting.details if part not in shared)
         scores = [
             Entry(f"{row.scores(options.metric).mean():.1f}", verdicts[row].best) if row else Entry("")
             for row in map(found.get, heads)
@@ -116,6 +116,13 @@ def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options
     blocks.append([list(map(Entry, ["mean", "", "", *means]))])
     widths = [width for row in rows if (width := estimate(row.scores(options.metric)).ci95) is not None]
     notes = [f"The 95% intervals are ± {min(widths):.1f} to ± {max(widths):.1f}."] if widths else []
+    notes.append("They are about the rows at hand, not new ones.")
+    for dataset, group in grouped(rows, lambda row: row.record.dataset).items():
+        own = dict.fromkeys(note for row in group for note in _caveats([row]) if not note.startswith("Warning"))
+        own |= dict.fromkeys(
+            sorted(note for row in group for note in _caveats([row]) if note.startswith("Warning"))[-1:]
+        )
+        notes += [f"{dataset}: {note}" for note in own]
     title = ", ".join([f"Mean {METRICS[options.metric]}", *sorted(shared)])
     return Table(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
 
@@ -133,11 +140,15 @@ def _notes(rows: list[Row]) -> list[str]:
     notes = [f"The intervals are about these {exam.rows_used:,} rows, not new ones."] * (len(rows[0].scores("f1")) > 1)
     if rows[0].record.protocol.imbalance:
         notes.append(f"Realised skew: the largest class has {exam.largest_share:.0f}% of the queries on average.")
+    return [*notes, *_caveats(rows)]
+
+
+def _caveats(rows: list[Row]) -> list[str]:
     cut = {row.record.encoder: row.record.truncated for row in rows if row.record.truncated}
-    notes += [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
+    notes = [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
     if any("@" in name for row in rows for name in (row.record.dataset, row.record.encoder, row.record.head)):
         notes.append("A tag after @ tells apart versions of the data, the model or the code.")
-    return [*notes, *exam.notes]
+    return [*notes, *rows[0].cells[0].exam.notes]
 
 
 def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:

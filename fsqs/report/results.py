@@ -31,7 +31,12 @@ class Results:
     def load(cls, *folders: str | Path) -> Results:
         """Read one or more run folders."""
         opened = [RunFolder.open(Path(folder)) for folder in folders]
-        results = cls((c for folder in opened for c in folder.cells()), (g for folder in opened for g in folder.gaps()))
+        cells = [folder.cells() for folder in opened]
+        gaps = []
+        for index, folder in enumerate(opened):
+            elsewhere = {cell.record.request_key for other in cells[:index] + cells[index + 1 :] for cell in other}
+            gaps += [gap for gap in folder.gaps() if gap.key not in elsewhere]
+        results = cls((cell for some in cells for cell in some), gaps)
         if not results.cells and not results.gaps:
             raise FsqsError(f"No cell of {', '.join(map(str, folders))} is finished. Repeat its `fsqs run`.")
         return results

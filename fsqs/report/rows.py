@@ -33,11 +33,16 @@ class Setting:
         return cls(record.dataset, record.split, record.per_class, replace(record.protocol, seed=0))
 
     @property
+    def details(self) -> list[str]:
+        """All but the dataset's name, in words."""
+        split = [f"{self.split} split"] if self.split else []
+        cap = [f"up to {self.per_class} rows a class"] if self.per_class else []
+        return [*self.protocol.describe().split(", "), *split, *cap]
+
+    @property
     def title(self) -> str:
         """All of it, in words."""
-        details = [f"{self.split} split"] if self.split else []
-        details += [f"up to {self.per_class} rows a class"] if self.per_class else []
-        return f"{self.dataset}{' (' + ', '.join(details) + ')' if details else ''}: {self.protocol.describe()}"
+        return f"{self.dataset}: {', '.join(self.details)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +96,17 @@ def arranged(cells: Iterable[Cell]) -> list[Cell]:
     result = list({cell.record.key: cell for cell in cells}.values())
     result = _tagged(result, "dataset", lambda r: (r.split, r.per_class, r.protocol.seed), lambda r: r.data_digest)
     result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.exam_key)
+    result = _tagged(result, "encoder", Setting.of, _encoder_across_seeds)
+    result = _tagged(result, "head", lambda r: (Setting.of(r), r.encoder), lambda r: digest(r.head_fingerprint))
     result = _tagged(result, "encoder", lambda r: r.exam_key, lambda r: digest(r.encoder_fingerprint))
     result = _tagged(result, "head", lambda r: (r.exam_key, r.encoder), lambda r: r.key)
     return sorted(result, key=lambda cell: _order(cell.record))
+
+
+def _encoder_across_seeds(record: Record) -> str:
+    """A suite's model has other weights for each seed, and is still one encoder."""
+    own = record.encoder_fingerprint
+    return digest({key: own[key] for key in own if "training" not in own or key not in ("training", "revision")})
 
 
 def _tagged(

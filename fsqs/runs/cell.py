@@ -74,6 +74,8 @@ class Record:
     transductive: bool = False
     assumes_balance: bool = False
     paper: str = ""
+    request_key: str = ""
+    """The key of the gap that this cell fills."""
     truncated: int = 0
     """How many of the rows were cut to fit the encoder."""
     seconds: float = 0.0
@@ -85,9 +87,10 @@ class Record:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Record:
-        """Undo `to_json`."""
+        """Undo `to_json`. Fields that a later release has added are passed over."""
         protocol = {key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()}
-        return cls(**{**content, "protocol": Protocol(**protocol)})
+        known = {key: value for key, value in content.items() if key in cls.__dataclass_fields__}
+        return cls(**{**known, "protocol": Protocol(**protocol)})
 
 
 @dataclass(frozen=True)

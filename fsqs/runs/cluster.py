@@ -9,8 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from fsqs.allocator import keep_freed_memory
-from fsqs.encoding.model_files import read_folder, write_folder
+from fsqs.atomic import write_folder
+from fsqs.digests import read_folder
 from fsqs.errors import FsqsError, first_line
+from fsqs.heads.registry import engine_digest
 from fsqs.locations import cache_dir
 from fsqs.progress import progress
 from fsqs.runs.ledger import Ledger
@@ -105,18 +107,22 @@ def _trained(jobs: Sequence[Job], ledger: Ledger, client: Any) -> list[Job]:
 
 def _train(training: Training, name: str) -> dict[str, bytes]:
     """Train in the worker's cache, where a restarted worker resumes. The checkpoint comes last."""
-    folder = cache_dir() / "training" / name
+    folder = cache_dir() / "fsqs-training" / name
     training.run(folder)
     return read_folder(folder)
 
 
 def _ship(client: Any, value: Any) -> Any:
     """Send a value as a task. Unlike scattered data, the scheduler can remake it when a worker dies."""
-    return client.submit(_unpack, pickle.dumps(value), __version__, pure=False)
+    return client.submit(_unpack, pickle.dumps(value), _release(), pure=False)
 
 
-def _unpack(content: bytes, client_version: str) -> Any:
-    if client_version != __version__:
-        raise FsqsError(f"A worker has fsqs {__version__}, and the client {client_version}. Install the same.")
+def _release() -> str:
+    return f"{__version__} (heads {engine_digest()[:8]})"
+
+
+def _unpack(content: bytes, client_release: str) -> Any:
+    if client_release != _release():
+        raise FsqsError(f"A worker has fsqs {_release()}, and the client {client_release}. Install the same.")
     keep_freed_memory()
     return pickle.loads(content)

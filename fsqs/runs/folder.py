@@ -77,6 +77,8 @@ class RunFolder:
             texts = {name: getattr(exam, name) for name in ("class_names", "domain_names", "notes")}
             arrays = {name: np.array(list(map(str, values)), dtype=str) for name, values in texts.items()}
             self._write_arrays(f"episodes/{record.exam_key}", {**exam.episodes.arrays(), **arrays})
+        elif not np.array_equal(self._exam(record.exam_key).episodes.query, exam.episodes.query):
+            raise FsqsError(f"{self.path} holds other episodes for this protocol. Choose a new --out.")
         if not self.has(record.key):
             answers = {"predictions": cell.answers.predictions, "confidence": cell.answers.confidence}
             self._write_arrays(f"cells/{record.key}", answers)

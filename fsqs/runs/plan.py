@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+import re
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ from fsqs.runs.cell import Exam, Record
 from fsqs.runs.ledger import Ledger
 from fsqs.runs.request import Request
 from fsqs.tracks import DataRequest, Training, track_for
-from fsqs.version import __version__
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Job:
 
 def record_for(pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]) -> Record:
     """Name a cell, given the fingerprints of its encoder and its head."""
-    exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol), __version__])[:20]
+    exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol)])[:20]
     return Record(
         key=digest([exam_key, encoder, vectors, head])[:20],
         exam_key=exam_key,
@@ -97,6 +97,7 @@ class Planner:
         todo = []
         for head in request.heads:
             record = record_for(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
+            record = replace(record, request_key=request.gap_key(head))
             if self.ledger.claim(request, head, record):
                 with self.ledger.catching(request, [head]):
                     _check_fit(head, job)
@@ -114,15 +115,9 @@ class Planner:
         elif request.model is not None:
             training = track_for(modality).training(request.data, protocol, request.model, hardware)
             name, settings = parse_name(str(request.encoder))
-            key = digest([training.fingerprint(), __version__])[:12]
-            job = Job(
-                pool,
-                str(request.encoder),
-                hardware,
-                None,
-                training,
-                f"{name}-{pool.name}-{key}".replace("/", "-").replace(":", "-"),
-            )
+            key = digest([training.fingerprint()])[:12]
+            folder = re.sub(r"[^\w.-]", "-", f"{name}-{pool.name}-{key}")
+            job = Job(pool, str(request.encoder), hardware, None, training, folder)
             vectors = {"model": name, "training": key, **settings}
         else:
             name = request.encoder or default_encoder(pool)
@@ -146,7 +141,9 @@ class Planner:
 
 def _check_fit(head: HeadSpec, job: Job) -> None:
     """Refuse, before any embedding, a head that needs what the encoder hasn't got."""
-    if job.training is None:
-        made = head.build(job.encoder.trained_head() if head.is_trained and job.encoder else None)
-        if made.needs_inputs and not (job.encoder and job.encoder.task_source(job.pool, needs_inputs=True)):
-            raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train`.")
+    if job.training:
+        job.training.check(job.pool, parse_name(job.name)[1], tuned=not head.is_trained and head.build().needs_inputs)
+        return
+    made = head.build(job.encoder.trained_head() if head.is_trained and job.encoder else None)
+    if made.needs_inputs and not (job.encoder and job.encoder.tunable):
+        raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train --method erm`.")

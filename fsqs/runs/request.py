@@ -30,7 +30,8 @@ class Request:
     def gap_key(self, head: HeadSpec) -> str:
         """Name a cell by what was asked for."""
         data = {key: value for key, value in vars(self.data).items() if key not in ("data_dir", "download")}
-        return digest([data, dict(self.protocol), self.encoder, head.name])[:20]
+        protocol = {key: value for key, value in self.protocol.items() if key != "episodes"}
+        return digest([data, protocol, self.encoder, head.name])[:20]
 
     def gap(self, head: HeadSpec, failed: bool, reason: str) -> Gap:
         """Record that one of the cells has no result."""

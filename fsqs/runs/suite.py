@@ -12,13 +12,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from fsqs.datasets import located, open_encoder, parse_dataset
+from fsqs.datasets import located, open_encoder, parse_dataset, track_of
 from fsqs.errors import FsqsError, UnavailableError, check_version, unknown_name
 from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec, expanded
 from fsqs.naming import parse_name, with_settings
 from fsqs.runs.request import Request
-from fsqs.tracks import DataRequest, track_for, tracks
+from fsqs.tracks import DataRequest, tracks, training_track
 
 VERSION = 1
 T = TypeVar("T")
@@ -72,11 +72,11 @@ def read_suite(
 ) -> list[Request]:
     """Check a whole suite, and expand it. Those of `overrides` that aren't None replace every grid's keys."""
     suite = _parse(path)
-    budget = {"episodes": train_episodes} if train_episodes else {}
+    budget = {"episodes": train_episodes, "validation_episodes": min(train_episodes, 100)} if train_episodes else {}
     models = {name: {**settings, **budget} for name, settings in suite.models.items()}
     for name, settings in models.items():
         with _blaming(path, f"models.{name}"):
-            track_for("image").check_training(settings, {})
+            training_track().check_training(settings, {})
     expander = _Expander(path, data_dir, device, models)
     requests = []
     for index, block in enumerate(suite.grid or [Grid()]):
@@ -178,15 +178,13 @@ class _Expander:
             return None, None
         name, settings = parse_name(text)
         if name in self.models:
-            track_for("image").check_training(self.models[name], settings)
+            training_track().check_training(self.models[name], settings)
             return None, self.models[name]
         known = any(name in track.encoders for track in tracks())
         location = with_settings(name if known else self._beside(name), settings)
         # A model that can't be fetched is no fault of the file: its cells are reported as not run.
         with suppress(UnavailableError):
-            for track in tracks():
-                if data.source in track.datasets:
-                    open_encoder(location, track.modality, hardware)
+            open_encoder(location, track_of(located(data)).modality, hardware)
         return location, None
 
     def _beside(self, name: str) -> str:

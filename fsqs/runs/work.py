@@ -63,12 +63,20 @@ def sit(
     for afresh in (False, True):
         chosen = [index for index, head in enumerate(heads) if (head.needs_inputs or table is None) == afresh]
         if chosen:
-            source = encoder.task_source(pool, needs_inputs=True) if afresh and encoder else table
+            source = encoder.task_source(pool) if afresh and encoder else table
             assert source is not None
-            drafts = [replace(records[index], transductive=bool(encoder and encoder.transductive)) for index in chosen]
+            drafts = [_with_encoder(records[index], encoder) for index in chosen]
             answered = score(source, episodes, [heads[index] for index in chosen], drafts, hardware)
             outcomes |= dict(zip(chosen, answered, strict=True))
     return [outcomes[index] for index in range(len(heads))]
+
+
+def _with_encoder(record: Record, encoder: Encoder | None) -> Record:
+    """Add what is known only now about a model that a suite trained, such as the hash of its weights."""
+    if encoder is None:
+        return record
+    fingerprint = encoder.fingerprint() | record.encoder_fingerprint
+    return replace(record, transductive=encoder.transductive, encoder_fingerprint=fingerprint)
 
 
 def score(

@@ -30,7 +30,7 @@ def download(name: str, sha256: str, url: str) -> Path:
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)
-    target = cache_dir() / "downloads" / name
+    target = cache_dir() / "fsqs-downloads" / name
     remedy = f"Try again, or save the file as {name} in the folder that FSQS_DATA_DIR names."
     with ExitStack() as stack:
         downloader = pooch.HTTPDownloader(progressbar=_Bar(f"Downloading {name}", stack), timeout=30)

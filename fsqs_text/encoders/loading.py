@@ -26,18 +26,19 @@ def load_sentence_transformer(encoder: LocalEncoder) -> LoadedModel:
         model_kwargs={"dtype": encoder.hardware.torch_dtype()},
     ).eval()
     limit = _length_limit(encoder, model[0].auto_model, model.max_seq_length)
-    return LoadedModel(model.tokenizer, limit, lambda features: model(features)["sentence_embedding"])
+    prompt = model.prompts.get(model.default_prompt_name, "")
+    return LoadedModel(model.tokenizer, limit, lambda features: model(features)["sentence_embedding"], prompt)
 
 
 def load_plain(encoder: LocalEncoder) -> LoadedModel:
     """Load a model and pool its hidden states. Its pooler is ignored: RoBERTa's is untrained."""
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoTokenizer
 
     source, revision = encoder.files.location()
     options = {"revision": revision, "trust_remote_code": False}
     tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", **options)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    model = AutoModel.from_pretrained(source, dtype=encoder.hardware.torch_dtype(), **options)
+    model = encoder.files.load_model(dtype=encoder.hardware.torch_dtype())
     if model.main_input_name != "input_ids":
         raise FsqsError(f"{encoder.files.source} is not a text model. See `fsqs list encoders`.")
     model = model.get_encoder() if getattr(model.config, "is_encoder_decoder", False) else model

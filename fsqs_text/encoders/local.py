@@ -24,6 +24,8 @@ class LoadedModel:
     tokenizer: Any
     max_length: int
     forward: Callable[[dict[str, Any]], Any]
+    prompt: str = ""
+    """The model's own default prefix."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class LocalEncoder(Encoder):
 
         device = self.hardware.torch_device()
         for start in range(0, len(texts), _WINDOW):
-            window = [self.prefix + text for text in texts[start : start + _WINDOW]]
+            window = [(self.prefix or model.prompt) + text for text in texts[start : start + _WINDOW]]
             tokens, truncated = _tokenize(model, window)
             lengths = np.array([len(ids) for ids in tokens["input_ids"]])
             for batch in _batches(lengths, _TOKEN_BUDGET[device.type]):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from fsqs.atomic import refuse_existing
 from fsqs.cli import options as o
 from fsqs.hardware import Hardware
 from fsqs.naming import build
@@ -101,6 +102,7 @@ def draw(
     label_column: o.LabelColumn = None,
     domain_column: o.DomainColumn = None,
     data_dir: o.DataDir = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Draw one episode of an image dataset."""
     from fsqs.datasets import open_dataset, parse_dataset
@@ -108,6 +110,7 @@ def draw(
     from fsqs.protocol import Protocol
     from fsqs_image.drawing import draw_episode
 
+    refuse_existing(out, overwrite)
     columns = {"label_column": label_column, "domain_column": domain_column}
     data = {"split": split, "per_class": per_class, "drop_small_classes": drop_small_classes, **columns}
     pool = open_dataset(parse_dataset(dataset, data_dir, seed, data))

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fsqs.pool import Inputs, Rows
 from fsqs_image.corruptions import corrupt
 from fsqs_image.decoding import Pixels, decode, square
 
-_KEEP_DECODED = 64 * 64 * 3  # images of at most this many bytes are decoded once
+_LARGEST_KEPT = 64  # datasets of at most this side are decoded once
 
 
 class Images(Inputs):
@@ -38,7 +39,20 @@ class StoredImages(Images):
     def __init__(self, files: Sequence[bytes | Path], names: Sequence[str], side: int | None = None) -> None:
         self.files, self.names, self.side = files, names, side
         self._keys = [content_key(_content(file)) for file in files]
-        self._decoded: dict[int, Pixels] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        """Make room for the small images in one block: thousands of little arrays would fragment the heap."""
+        side = self.side if self.side and self.side <= _LARGEST_KEPT else 0
+        self._kept = np.zeros((len(self.files), side, side, 3), np.uint8)
+        self._is_kept = np.zeros(len(self.files), bool)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("kept")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
 
     def keys(self, rows: Rows) -> list[bytes]:
         return [self._keys[row] for row in rows.tolist()]
@@ -51,16 +65,16 @@ class StoredImages(Images):
 
     def portable(self) -> StoredImages:
         carried = copy(self)
-        carried.files, carried._decoded = list(map(_content, self.files)), {}
+        carried.files = list(map(_content, self.files))
         return carried
 
     def _one(self, row: int) -> Pixels:
-        if row in self._decoded:
-            return self._decoded[row]
+        if self._is_kept[row]:
+            return self._kept[row]
         pixels = decode(_content(self.files[row]), self.names[row])
         pixels = square(pixels, self.side) if self.side else pixels
-        if pixels.size <= _KEEP_DECODED:
-            self._decoded[row] = pixels
+        if self._kept.size:
+            self._kept[row], self._is_kept[row] = pixels, True
         return pixels
 
 

@@ -28,6 +28,7 @@ class ImageTrack(Track):
     """Images under support/query shift."""
 
     modality = "image"
+    trains = True
     datasets = MappingProxyType(
         {
             "cifar100-c": "CIFAR-100 at 32 px; corruptions as domains",

@@ -1,10 +1,13 @@
 """Each head for one episode, in NumPy, straight from its formulas. S is [s, d], y is [s], and Q is [q, d]."""
 
+import json
+from importlib.resources import files
+
 import numpy as np
 import ot
 import torch
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 
 def distances(left, right):
@@ -171,7 +174,69 @@ def regularized(loss, **settings):
     return head
 
 
+def adaptive(S, y, Q):
+    """As docs/adaptive.md has it, on coordinates, and with each point really left out of its regression."""
+    K, s, q = y.max() + 1, len(S), len(Q)
+    X = np.vstack([S, Q])
+    X = (X - X.mean(0)) / np.sqrt(X.var(0) + 0.25 * X.var(0).mean())
+    X /= np.sqrt((X**2).sum(1).mean())
+    M = means(X[:s], one_hot(y))
+    gap, C = X[s:].mean(0) - M.mean(0), M - M.mean(0)
+    along = np.linalg.solve(C @ C.T + 1e-3 * np.eye(K), C @ gap) @ C
+    surprise = ((gap - along) ** 2).sum() / (1 / s + 1 / q)
+    statistics = [1, np.log(K / 5), K / s - 0.5, np.sqrt(5 * K / q) - 0.6, min(np.log1p(surprise), 3) - 0.7]
+    table = json.loads(files("fsqs.heads").joinpath("adaptive.json").read_text())["few"]
+    k = {name: np.dot(row, statistics) for name, row in table["by_statistics"].items()}
+    X[:s] += expit(k["close_across"]) * (gap - along) + expit(k["close_along"]) * along
+    X = l2(X - X.mean(0))
+    W, G = np.zeros((q, s + q)), X @ X.T
+    for i in range(q):
+        rest = np.arange(s + q) != s + i
+        W[i, rest] = np.linalg.solve(G[rest][:, rest] + np.exp(k["ridge"]) * np.eye(s + q - 1), G[rest, s + i])
+
+    def scaled(f):
+        f = f - f.mean(1, keepdims=True)
+        return f / f.max(1).mean()
+
+    def votes(u, weight):
+        return W @ np.vstack([one_hot(y) - 1 / K, weight * (u - 1 / K)])
+
+    def centroids(u):
+        others = (u * (np.arange(q) != i)[:, None] for i in range(q))
+        return scaled(
+            np.vstack([-distances(X[[s + i]], joint_means(X[:s], y, X[s:], v)) for i, v in enumerate(others)])
+        )
+
+    def evened(logits):
+        for _ in range(2):
+            logits = logits - np.log(K * softmax(logits, axis=1).mean(0) + 1e-6)
+        return logits
+
+    c = scaled(supervised(X[:s], y, X[s:]))
+    even, free, bias = np.full((q, K), 1 / K), np.full((q, K), 1 / K), 0
+    for left in np.linspace(1, 0, 8):
+        e = scaled(votes(even, expit(k["query_weight"]))) + np.exp(k["even_anchor"]) * c
+        e -= e.mean(0)
+        plain = np.exp(k["even_sharpness"] - left * k["even_annealing"]) * e
+        bias = (evened(plain + bias) - plain)[0]
+        even = 0.3 * even + 0.7 * softmax(plain + bias, axis=1)
+        f = scaled(votes(free, expit(k["query_weight"])))
+        f -= expit(k["centering"]) * f.mean(0)
+        prior = np.log(free.mean(0) + 0.5 / q)
+        logits = np.exp(k["free_sharpness"] - left * k["free_annealing"]) * (f + np.exp(k["free_anchor"]) * c)
+        free = 0.3 * free + 0.7 * softmax(logits + k["prior"] * prior, axis=1)
+    skew = (free.mean(0) * np.log(K * free.mean(0) + 1e-6)).sum()
+    clues = [np.log(skew + 0.003) / 2 + 1.5, np.log(max(votes(free, 1).max(1).mean(), 0.05)) + 0.7]
+    clues += [5 * ((free * other).sum(1).mean() - 0.6) for other in (even, c)]
+    k |= {name: k[name] + np.dot(row, clues) for name, row in table["by_clues"].items()}
+    one = evened(np.exp(k["even_output"]) * (e + k["even_centroids"] * centroids(even)) + bias)
+    two = np.exp(k["free_output"]) * (f + k["free_centroids"] * centroids(free) + k["output_anchor"] * c)
+    two += k["output_prior"] * prior
+    return np.log(expit(k["odds"]) * softmax(one, axis=1) + expit(-k["odds"]) * softmax(two, axis=1))
+
+
 PLAIN = {
+    "adaptive": adaptive,
     "proto": proto,
     "simpleshot": simpleshot,
     "matching": matching,

@@ -125,3 +125,12 @@ def test_size_and_clear(cli):
     assert "Did you mean 'counting'" in cli("cache clear --model count", status=1).err
     assert "Removed 10 vectors" in cli("cache clear").out
     assert len(embedded(Counting())) == 10
+
+
+def test_clearing_spares_what_is_not_ours(cli, tmp_path):
+    theirs = [tmp_path / "cache" / name for name in ("downloads/a", "training/b", "vectors/c.sqlite")]
+    for path in theirs:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    cli("cache clear")
+    assert all(path.exists() for path in theirs)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import fsqs
-from tests.toy import csv_rows
+from tests.toy import blobs, csv_rows
 
 
 def nearest(task):
@@ -114,3 +114,11 @@ def test_heads_from_an_entry_point(cli, npz, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path / "site")
     assert "plugged" in cli("list heads").out
     assert "+0.00 ± 0.00" in cli("run --dataset blobs.npz --episodes 5 --heads proto,plugged").out
+
+
+def test_a_function_that_writes_to_its_inputs_spoils_no_other_head():
+    def vandal(support, labels, query):
+        return query.zero_()[:, :5]
+
+    together, alone = (fsqs.evaluate(*blobs(), heads=heads, episodes=5) for heads in ([vandal, "proto"], ["proto"]))
+    assert together.predictions("proto").equals(alone.predictions("proto"))

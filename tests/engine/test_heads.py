@@ -27,6 +27,8 @@ def test_every_head_has_a_plain_version():
 @pytest.mark.parametrize("name", PLAIN)
 @pytest.mark.parametrize(("queries", "dimensions"), [(6, 300), (150, 256)], ids=["by gram", "by vectors"])
 def test_head_matches_its_plain_version(name, queries, dimensions):
+    if name == "adaptive":
+        queries = min(queries, 12)  # it takes more than 300 in batches, and always works by the Gram matrix
     support, labels, query, _ = episodes(1 + (queries < 10), shots=5, queries=queries, dimensions=dimensions, noise=3.5)
     ours = fsqs.head(name)(support, labels, query).softmax(2)
     for index in range(len(support)):

@@ -117,3 +117,20 @@ def test_latex_compiles(study, overview):
     Path("report.tex").write_text(study.report("latex", overview=overview), encoding="utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "report.tex"], check=True)
     assert Path("report.pdf").stat().st_size > 1000
+
+
+def test_a_row_with_no_rival_is_not_marked_best():
+    assert not fsqs.evaluate(*blobs(), heads="proto", episodes=3).summary().best.any()
+
+
+def test_the_overview_keeps_the_warnings():
+    assert "less skewed than" in " ".join(
+        fsqs.evaluate(*blobs(), imbalance=0.5, episodes=20).report(overview=True).split()
+    )
+
+
+def test_a_report_replaces_no_file_unasked(cli):
+    fsqs.evaluate(*blobs(), episodes=2).save("run")
+    Path("tickets.csv").write_text("mine")
+    assert "--overwrite" in cli("report run --out tickets.csv", status=1).err
+    assert Path("tickets.csv").read_text() == "mine"

@@ -209,3 +209,32 @@ def test_a_killed_suite_resumes_to_the_same_scores(cli, npz):
     cli("run s.toml --out killed")
     cli("run s.toml --out run")
     assert scores(cli, "killed") == scores(cli)
+
+
+def test_a_heads_neighbours_are_part_of_its_cell(cli, npz):
+    Path("my.py").write_text(f"import beside_my_head\n{HEAD}")
+    for source in ("x = 1", "x = 2"):
+        Path("beside_my_head.py").write_text(source)
+        assert "1 computed" in cli(RUN, "--heads", "my.py:mine").err
+
+
+def test_an_edited_head_is_not_pooled_as_another_seed(cli, npz):
+    for seed in (0, 1):
+        Path("my.py").write_text(f"{HEAD}# {seed}")
+        cli(RUN, "--heads", "my.py:mine", "--seed", seed)
+    assert "seed SD" not in cli("report run").out
+
+
+def test_a_gap_that_another_folder_fills_is_not_reported(cli, npz):
+    for folder, source, status in (("a", "def mine(s, labels, q): raise KeyError", 1), ("b", HEAD, 0)):
+        Path("my.py").write_text(source)
+        cli(f"run --dataset blobs.npz --heads my.py:mine --episodes 2 --out {folder}", status=status)
+    assert "Failed" in cli("report a").out
+    assert "Failed" not in cli("report a b").out
+
+
+def test_a_key_pasted_into_a_suite_is_refused_and_not_repeated(cli):
+    Path("t.csv").write_text("text,label\na,b\n")
+    Path("s.toml").write_text('datasets = "t.csv"\nheads = "proto"\nencoders = "openai:m(api_key=sk-secret)"')
+    assert "sk-secret" not in cli("run s.toml --out run", status=1).err
+    assert not Path("run").exists()

@@ -156,3 +156,11 @@ def test_mini_imagenet_runs_at_224_pixels_on_a_stand_in(cli, tmp_path, layout):
         cli(f"train {shape} --head tp --validation-episodes 1 --out model")
         cli(f"run {shape} --encoder model --heads trained --out run")
         assert csv_rows(cli("report run --format csv").out)[0]["transductive"] == "True"
+
+
+def test_linked_class_folders_are_read(tmp_path):
+    write_image_folders(tmp_path / "store", "ab", domains=[""])
+    Path("subset").mkdir()
+    for name, target in (("a", "store/a"), ("b", "store/b"), ("loop", "subset")):
+        Path("subset", name).symlink_to(tmp_path / target)
+    assert (len(load("subset")), load("subset").class_names) == (8, ("a", "b"))

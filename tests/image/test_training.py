@@ -86,14 +86,14 @@ def test_another_training_is_never_overwritten(cli, model):
 
 def test_training_classes_are_refused_unless_asked_for(cli, model):
     command = f"run {SHAPE} --split train --episodes 2 --encoder model"
-    assert "trained on 6 of these classes" in cli(command, status=1).err
+    assert "is trained on 6 of these classes" in cli(command, status=1).err
     cli(command, "--allow-training-classes")
 
 
 def test_transductive_batch_norm_treats_each_set_alone(model):
     pool = open_dataset(parse_dataset("set", None, 0, {}))
     drawn = Sampler(pool, Protocol(5, 1, 3, 2, shift=True)).draw()
-    source = open_encoder("model(batch_norm=transductive)", "image", Hardware("cpu")).task_source(pool, False)
+    source = open_encoder("model(batch_norm=transductive)", "image", Hardware("cpu")).task_source(pool)
     before = source.task(drawn, torch.device("cpu"))
     drawn.query[0, 0] = drawn.support[0, 0]
     after = source.task(drawn, torch.device("cpu"))
@@ -105,7 +105,7 @@ def test_transductive_batch_norm_treats_each_set_alone(model):
 def test_ftnet_tunes_a_copy_in_each_episode(cli, model):
     pool = open_dataset(parse_dataset("set", None, 0, {}))
     drawn = Sampler(pool, Protocol(5, 1, 3, 2, shift=True)).draw()
-    source = open_encoder("model", "image", Hardware("cpu")).task_source(pool, True)
+    source = open_encoder("model", "image", Hardware("cpu")).task_source(pool)
     both, second = (source.task(part, torch.device("cpu")) for part in (drawn, drawn[1:]))
     tuned = fsqs.head("ftnet", steps=3).logits(both)
     assert tuned[1:].allclose(fsqs.head("ftnet", steps=3).logits(second))
@@ -161,3 +161,11 @@ def test_loader_processes_give_the_same_model(cli):
     for workers in (0, 1):
         cli(f"{TRAIN} --episodes 4 --workers {workers} --out model{workers}")
     assert Path("model0/model.safetensors").read_bytes() == Path("model1/model.safetensors").read_bytes()
+
+
+def test_a_suite_refuses_before_it_trains(cli):
+    Path("s.toml").write_text(
+        'datasets = "set/train"\nencoders = "m"\nheads = "proto"\nshots = 1\nqueries = 1\n[models.m]'
+    )
+    assert "trained on 6 of these classes" in cli("run s.toml --out run", status=1).err
+    assert not Path("run/models").exists()

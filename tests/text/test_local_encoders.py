@@ -101,3 +101,23 @@ def test_banking77_agrees_with_an_independent_implementation(cli, data_dir):
 def test_cuda_gives_the_cpus_vectors(tiny_model):
     encoders = (open_encoder(str(tiny_model), "text", Hardware(device)) for device in ("cpu", "cuda"))
     np.testing.assert_allclose(*(next(encoder.encode(TEXTS[:1])).vectors for encoder in encoders), atol=1e-3)
+
+
+def test_a_model_with_missing_weights_is_refused(tiny_model, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    path = shutil.copytree(tiny_model, tmp_path / "wrapped") / "model.safetensors"
+    save_file({f"wrapper.{name}": weights for name, weights in load_file(path).items()}, path)
+    with pytest.raises(FsqsError, match="lacks .* weights"):
+        embedded("wrapped")
+
+
+def test_a_lost_connection_is_not_taken_for_a_plain_model(monkeypatch):
+    import huggingface_hub
+
+    def offline(*arguments, **options):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    with pytest.raises(huggingface_hub.errors.LocalEntryNotFoundError):
+        open_encoder(f"minilm(revision={'a' * 40})", "text", Hardware()).files.has("modules.json")

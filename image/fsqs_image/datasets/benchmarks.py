@@ -44,7 +44,7 @@ def _cifar(request: DataRequest, split: str) -> Pool:
     classes = members("cifar100")[split]
     records = read_records(parts, "img", "fine_label", None, lambda name, _: spelling.get(name, name) in classes)
     records.labels = [spelling.get(name, name) for name in records.labels]
-    return _corrupted(request, split, records, 32)
+    return _corrupted(request, split, records, 32, 600 * len(classes))
 
 
 def _mini_imagenet(request: DataRequest, split: str) -> Pool:
@@ -59,7 +59,7 @@ def _mini_imagenet(request: DataRequest, split: str) -> Pool:
         # The hub's splits divide images, not classes. Its train and validation make up the 600 of a class.
         parts = [part for part in _parts(request, "mini-imagenet", "timm/mini-imagenet") if part.split != "test"]
         records = read_records(parts, "image", "label", None, lambda name, _: name in classes)
-    return _corrupted(request, split, records, 224)
+    return _corrupted(request, split, records, 224, 600 * len(classes))
 
 
 def _femnist(request: DataRequest, split: str) -> Pool:
@@ -89,7 +89,7 @@ def _femnist(request: DataRequest, split: str) -> Pool:
     )
 
 
-def _corrupted(request: DataRequest, split: str, records: Records, side: int) -> Pool:
+def _corrupted(request: DataRequest, split: str, records: Records, side: int, total: int) -> Pool:
     _require_rows(request, split, records)
     clean = StoredImages(records.files, records.names, side)
     base = Pool.build(request.source, clean, records.labels)
@@ -106,6 +106,7 @@ def _corrupted(request: DataRequest, split: str, records: Records, side: int) ->
         domain_names=names,
         split=split,
         defaults={"queries": 8, "episodes": 2000},
+        notes=(f"This copy has {len(base):,} of the split's {total:,} images.",) if len(base) != total else (),
         drop_small_classes=True,
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from fsqs.naming import split_outside_brackets
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED
+
+_INITIALIZING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,13 @@ class Network(nn.Module):
         learned = None if by_erm else LEARNED.get(split_outside_brackets(architecture.head, "+")[-1])
         self.learned_head = learned(dimensions) if learned else None
         self.classifier = nn.Linear(dimensions, len(architecture.classes)) if by_erm else None
+
+    @classmethod
+    def seeded(cls, architecture: Architecture, dtype: torch.dtype, seed: int) -> Network:
+        """Make a network from a seed. Layers draw on torch's global generator, so borrow it, one thread at a time."""
+        with _INITIALIZING, torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(architecture, dtype)
 
     def head(self, source: str | None = None) -> Head:
         """Return the head that this network trains with. `source` is the code of one from a user's file."""

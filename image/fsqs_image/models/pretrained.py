@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
+from PIL import Image
+
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.errors import FsqsError
@@ -39,9 +42,6 @@ class PretrainedEncoder(Encoder):
         return replace(self, files=self.files.portable())
 
     def encode(self, inputs: Sequence[Pixels]) -> Iterator[Encoded]:
-        import torch
-        from PIL import Image
-
         processor, model = self._load()
         has_class_token = any("cls_token" in name or "class_embedding" in name for name in model.state_dict())
         device = self.hardware.torch_device()
@@ -56,18 +56,20 @@ class PretrainedEncoder(Encoder):
             yield Encoded(range(start, start + len(images)), vectors.cpu().numpy())
 
     def _load(self) -> tuple[Any, Any]:
-        from transformers import AutoModel
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         with self.files.loading():
             source, revision = self.files.location()
             options = {"revision": revision, "trust_remote_code": False}
-            model = AutoModel.from_pretrained(
-                source, dtype=self.hardware.torch_dtype(), use_safetensors=True, **options
-            )
+            model = self.files.load_model(dtype=self.hardware.torch_dtype(), use_safetensors=True)
             model = getattr(model, "vision_model", model)
             if model.main_input_name != "pixel_values":
                 raise FsqsError(f"{self.files.source} is not an image model. See `fsqs list encoders`.")
+            if self.image_size:
+                try:
+                    model(torch.zeros(1, 3, self.image_size, self.image_size, dtype=model.dtype))
+                except (ValueError, RuntimeError) as error:
+                    raise FsqsError(f"{self.files.source} takes only its own size. Leave out image_size.") from error
             # Pillow's resizing, whether or not torchvision is installed, so that vectors don't depend on that.
             processor = AutoImageProcessor.from_pretrained(source, backend="pil", **options)
         return processor, model.to(self.hardware.torch_device()).eval()

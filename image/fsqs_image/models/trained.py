@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from fsqs.episodes import Episodes
 from fsqs.errors import FsqsError, first_line
 from fsqs.hardware import Hardware
 from fsqs.heads.base import Head
+from fsqs.heads.registry import HeadSpec
 from fsqs.heads.task import Task
 from fsqs.pool import Inputs, Pool
 from fsqs_image.decoding import Pixels
@@ -36,6 +37,15 @@ class CheckpointSettings:
     batch_norm: Literal["conventional", "transductive"] | None = None
     """None is the one that it was validated with."""
     allow_training_classes: bool = False
+
+    def check(self, name: str, training_classes: Sequence[str], pool: Pool) -> None:
+        """Refuse to test on training classes, unless that was asked for."""
+        seen = sorted(set(training_classes) & set(map(str, pool.class_names)))
+        if seen and not self.allow_training_classes:
+            raise FsqsError(
+                f"{name} is trained on {len(seen)} of these classes ({', '.join(seen[:3])}, ...), so the scores "
+                "wouldn't be few-shot. Test on other classes, or pass --allow-training-classes."
+            )
 
 
 @dataclass(frozen=True)
@@ -70,8 +80,7 @@ class TrainedEncoder(Encoder):
         tensors, record = checkpoint.parse(self.content, self.name)
         dtype, device = self.hardware.torch_dtype(), self.hardware.torch_device()
         try:
-            with torch.random.fork_rng(devices=[]):
-                network = Network(Architecture(**record["architecture"]), dtype)
+            network = Network.seeded(Architecture(**record["architecture"]), dtype, seed=0)
             network.load_state_dict(tensors)
         except (KeyError, TypeError, RuntimeError) as error:
             raise FsqsError(f"The checkpoint {self.name} is damaged: {first_line(error)}") from error
@@ -86,18 +95,23 @@ class TrainedEncoder(Encoder):
         }
 
     def check(self, pool: Pool) -> None:
-        seen = sorted(set(self.record["architecture"]["classes"]) & set(map(str, pool.class_names)))
-        if seen and not self.settings.allow_training_classes:
-            raise FsqsError(
-                f"{self.name} was trained on {len(seen)} of these classes ({', '.join(seen[:3])}, ...), so the "
-                "scores wouldn't be few-shot. Test on other classes, or pass --allow-training-classes."
-            )
+        self.settings.check(self.name, self.record["architecture"]["classes"], pool)
 
     def trained_head(self) -> Head:
-        return self.network().head()
+        network = replace(self, hardware=Hardware("cpu")).network()
+        code = self.record["training"].get("code")
+        if code and code != HeadSpec.parse(network.architecture.head).source:
+            raise FsqsError(
+                f"{network.architecture.head} has changed since {self.name} was trained. Name it in --heads."
+            )
+        return network.head()
 
-    def task_source(self, pool: Pool, needs_inputs: bool) -> TaskSource | None:
-        return EpisodeEncoder(self.network(), pool.inputs) if needs_inputs or self.transductive else None
+    @property
+    def tunable(self) -> bool:
+        return self.record["architecture"]["method"] == "erm"
+
+    def task_source(self, pool: Pool) -> TaskSource:
+        return EpisodeEncoder(self.network(), pool.inputs)
 
     def encode(self, inputs: Sequence[Pixels]) -> Iterator[Encoded]:
         if self.transductive:

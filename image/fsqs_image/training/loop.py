@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -19,12 +20,13 @@ from fsqs.hardware import Hardware
 from fsqs.heads.base import Head
 from fsqs.heads.registry import HeadSpec
 from fsqs.metrics import accuracy
+from fsqs.naming import build
 from fsqs.pool import Pool
 from fsqs.progress import progress
 from fsqs.protocol import Protocol
 from fsqs.tracks import Training
 from fsqs_image.models.network import Architecture, Network
-from fsqs_image.models.trained import EpisodeEncoder
+from fsqs_image.models.trained import CheckpointSettings, EpisodeEncoder
 from fsqs_image.training.curve import draw_curve, write_history
 from fsqs_image.training.folder import ModelFolder
 from fsqs_image.training.settings import TrainingSettings
@@ -63,6 +65,11 @@ class ImageTraining(Training):
         pool, validation = (replace(one, inputs=one.inputs.portable()) for one in (self.pool, self.validation))
         return replace(self, pool=pool, validation=validation)
 
+    def check(self, pool: Pool, testing: Mapping[str, Any], tuned: bool) -> None:
+        build(CheckpointSettings, "a trained model", testing).check("The model", self.architecture.classes, pool)
+        if tuned and self.settings.method != "erm":
+            raise FsqsError('A head that tunes the encoder needs a model with method = "erm".')
+
     def finished(self, folder: Path) -> bool:
         return ModelFolder(folder, self.fingerprint()).finished()
 
@@ -80,9 +87,8 @@ class ImageTraining(Training):
 
     def prepare(self) -> tuple[Network, torch.optim.Optimizer]:
         """Return the network at its seeded start, and its optimiser."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.protocol.seed)
-            network = Network(self.architecture, self.hardware.torch_dtype()).to(self.hardware.torch_device())
+        network = Network.seeded(self.architecture, self.hardware.torch_dtype(), self.protocol.seed)
+        network.to(self.hardware.torch_device())
         options = {"lr": self.settings.rate, "weight_decay": self.settings.weight_decay}
         return network, torch.optim.Adam(network.parameters(), fused=True, **options)  # type: ignore[arg-type]
 
@@ -95,17 +101,18 @@ class ImageTraining(Training):
         batches = iter(steps.loader(remaining, self.hardware.torch_device(), self.workers))
         with progress(f"Training from episode {done:,}" if done else "Training", len(remaining)) as advance:
             while done < total:
-                reached, losses = min(total, done + self.settings.validate_every), []
+                reached = min(total, done + self.settings.validate_every)
+                losses = torch.zeros(steps.after(reached) - steps.after(done), device=self.hardware.torch_device())
                 network.train()
-                for batch in islice(batches, steps.after(reached) - steps.after(done)):
+                for index, batch in enumerate(islice(batches, len(losses))):
                     loss = steps.loss(network, head, batch)
                     optimizer.zero_grad()
                     loss.backward()
                     optimizer.step()
-                    losses.append(loss.detach())
+                    losses[index] = loss.detach()
                     advance(1)
                 done = reached
-                if losses:
+                if len(losses):
                     self._close_round(network, head, validation, files, history, done, losses)
                     files.save_state(network, optimizer, history)
                     write_history(files.path, history)
@@ -121,10 +128,10 @@ class ImageTraining(Training):
         files: ModelFolder,
         history: list[dict[str, float]],
         done: int,
-        losses: list[torch.Tensor],
+        losses: torch.Tensor,
     ) -> None:
         """Validate, add to the history, and keep the network if it is the best so far."""
-        loss = torch.stack(losses).mean().item()
+        loss = losses.mean().item()
         if not math.isfinite(loss):
             raise FsqsError(f"The loss became {loss} before episode {done:,}. Lower --rate, with a new --out.")
         source = EpisodeEncoder(network.testing(self.settings.batch_norm), self.validation.inputs)

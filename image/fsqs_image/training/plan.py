@@ -10,11 +10,13 @@ from fsqs.datasets import open_dataset
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec
+from fsqs.naming import parse_name, split_outside_brackets
 from fsqs.pool import Pool
 from fsqs.protocol import Protocol
 from fsqs.tracks import DataRequest
 from fsqs_image.datasets.own import NoSuchSplitError
 from fsqs_image.images import Images
+from fsqs_image.models.learned_heads import LEARNED
 from fsqs_image.models.network import Architecture
 from fsqs_image.track import TRACK
 from fsqs_image.training.loop import ImageTraining
@@ -29,6 +31,9 @@ def training_head(settings: TrainingSettings) -> HeadSpec:
     head = HeadSpec.parse(settings.head)
     if head.is_trained or head.build().needs_inputs:
         raise FsqsError(f"{settings.head} is a head for `fsqs run`. Train with proto, tp, matching or propagation.")
+    name, own = parse_name(split_outside_brackets(settings.head, "+")[-1])
+    if own and name in LEARNED and settings.method == "episodic":
+        raise FsqsError(f"In training, {name} learns weights of its own and takes no settings. Leave them out.")
     return head
 
 

@@ -56,7 +56,8 @@ class Steps(Dataset[Batch]):
         """Yield the batches of `steps`. For a GPU, other processes decode and corrupt them ahead."""
         if workers is None:
             may_fork = device.type == "cuda" and not multiprocessing.current_process().daemon
-            workers = min(12, (os.cpu_count() or 1) - 1) if may_fork else 0
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            workers = min(12, cores - 1) if may_fork else 0
         pinned = device.type == "cuda"
         return DataLoader(
             self, None, sampler=steps, num_workers=workers, pin_memory=pinned, generator=torch.Generator()
