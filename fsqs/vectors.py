@@ -103,7 +103,7 @@ def read_npz(path: Path) -> Pool:
 
 def write_npz(path: Path, pool: Pool, vectors: NDArray[np.float32], encoder: Mapping[str, Any]) -> None:
     """Write a pool with the vectors of its rows, and the fingerprint of their encoder."""
-    about = {"dataset": pool.name, "split": pool.split, "encoder": encoder, "notes": pool.notes}
+    about: dict[str, Any] = {"dataset": pool.name, "split": pool.split, "encoder": encoder, "notes": pool.notes}
     about |= {"defaults": dict(pool.defaults), "drop_small_classes": pool.drop_small_classes}
     arrays: Mapping[str, Any] = {
         "version": VERSION,

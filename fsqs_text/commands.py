@@ -37,7 +37,7 @@ def label(
     overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
 ) -> None:
-    """Label a table's blank rows from its labelled ones, and estimate the accuracy."""
+    """Label a table's blank rows, and estimate the accuracy."""
     import numpy as np
 
     from fsqs.datasets import open_encoder

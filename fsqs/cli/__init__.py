@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,8 +38,9 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     offered = {name: command for track in tracks() for name, command in track.commands.items()}
-    commands = {"run": run.run, "report": report.report, **offered, "embed": embed.embed}
-    for name, command in {**commands, "list": listing.list_names, "cache": cache.cache}.items():
+    commands: dict[str, Any] = {"run": run.run, "report": report.report, **offered, "embed": embed.embed}
+    commands |= {"list": listing.list_names, "cache": cache.cache}
+    for name, command in commands.items():
         app.command(name)(command)
     return app
 

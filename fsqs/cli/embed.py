@@ -36,7 +36,7 @@ def embed(
     overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
 ) -> None:
-    """Write a dataset's vectors and labels as an .npz file that --dataset reads."""
+    """Write a dataset's vectors as an .npz that --dataset reads."""
     from fsqs.datasets import default_encoder, open_dataset, open_encoder, parse_dataset
     from fsqs.encoding import embedding
     from fsqs.vectors import write_npz

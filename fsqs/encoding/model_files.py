@@ -127,9 +127,11 @@ def _commit(repository: str, revision: str | None) -> str:
     try:
         commit = Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
     except Exception as error:
+        replies = (getattr(one, "response", None) for one in (error, error.__cause__))
+        cause = next((f"HTTP {reply.status_code}" for reply in replies if reply is not None), "no connection")
         raise UnavailableError(
-            f"Cannot get the model {repository} from the hub: {first_line(error)} Check its name and the "
-            "connection, or give a folder that holds it."
+            f"Cannot get the model {repository} from the hub ({cause}). Check its name and the connection, "
+            "or give a folder that holds it."
         ) from error
     if not revision:
         with suppress(FsqsError):

@@ -130,7 +130,7 @@ def as_head(given: Any) -> Head:
 def settings_of(made: Head) -> dict[str, Any]:
     """Return a head's plain settings, defaults included, for the record."""
     inner = made.head if isinstance(made, Composed) else made
-    names = [field.name for field in dataclasses.fields(inner)] if dataclasses.is_dataclass(inner) else []
+    names: list[str] = [field.name for field in dataclasses.fields(inner)] if dataclasses.is_dataclass(inner) else []
     values = {name: getattr(inner, name) for name in names}
     if hasattr(recipe := getattr(inner, "recipe", None), "_asdict"):
         values |= recipe._asdict()  # type: ignore[union-attr]

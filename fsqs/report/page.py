@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -15,7 +16,7 @@ from fsqs.report.document import Document, overview
 from fsqs.report.plots import plots
 from fsqs.report.rows import Row
 
-_STYLE = {
+_STYLE: Any = {
     "font.size": 8.5,
     "text.parse_math": False,
     "svg.hashsalt": "fsqs",

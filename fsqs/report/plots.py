@@ -108,7 +108,7 @@ def _curves(rows: Sequence[Row], metric: str, axis: str, question: str) -> Itera
             at = grouped(line, lambda row: getattr(row.record.protocol, axis))
             means = [np.mean([row.scores(metric).mean() for row in at[point]]) for point in ordered]
             place = heads.index(head)
-            style = {"color": f"C{place % 10}", "marker": "osD^"[place // 10 % 4], "markersize": 4}
+            style: dict[str, Any] = {"color": f"C{place % 10}", "marker": "osD^"[place // 10 % 4], "markersize": 4}
             [handles[head]] = axes.plot(means, "-" if line[0].record.transductive else "--", **style)
         axes.set_xticks(range(len(ordered)), ["balanced" if point is None else f"{point:g}" for point in ordered])
         axes.set_xlabel("shots" if axis == "shots" else "Dirichlet concentration")

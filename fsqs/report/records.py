@@ -16,7 +16,7 @@ from fsqs.runs.cell import Cell, Gap
 def flat_records(cells: Sequence[Cell], options: Options) -> list[dict[str, Any]]:
     """Describe each cell. Here cells are compared seed by seed."""
     pooled = {cell.record.key: row for row in make_rows(cells) for cell in row.cells}
-    verdicts = {}
+    verdicts: dict[str, Verdict] = {}
     for seed_cells in grouped(cells, lambda cell: cell.record.protocol.seed).values():
         judged = judge([Row((cell,)) for cell in seed_cells], options)
         verdicts |= {row.record.key: verdict for row, verdict in judged.items()}

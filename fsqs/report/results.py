@@ -69,7 +69,7 @@ class Results:
             raise FsqsError(f"{head} has {len(found)} cells here. Pick one: Results([cell]).predictions(head).")
         episodes, answers = found[0].exam.episodes, found[0].answers
         names = pd.Series(found[0].exam.class_names).to_numpy()[episodes.classes]
-        columns = {
+        columns: dict[str, Any] = {
             "episode": np.repeat(np.arange(len(episodes)), episodes.query.shape[1]),
             "row": episodes.query,
             "label": np.take_along_axis(names, episodes.query_labels, 1),

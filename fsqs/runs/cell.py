@@ -88,7 +88,9 @@ class Record:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Record:
         """Undo `to_json`. Fields that a later release has added are passed over."""
-        protocol = {key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()}
+        protocol: dict[str, Any] = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()
+        }
         known = {key: value for key, value in content.items() if key in cls.__dataclass_fields__}
         return cls(**{**known, "protocol": Protocol(**protocol)})
 

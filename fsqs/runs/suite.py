@@ -78,7 +78,7 @@ def read_suite(
         with _blaming(path, f"models.{name}"):
             training_track().check_training(settings, {})
     expander = _Expander(path, data_dir, device, models)
-    requests = []
+    requests: list[Request] = []
     for index, block in enumerate(suite.grid or [Grid()]):
         given = block.model_dump(exclude_none=True)
         chosen = {key: value for key, value in overrides.items() if value is not None}

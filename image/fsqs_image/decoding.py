@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fsqs.errors import FsqsError, first_line
 
@@ -26,7 +26,7 @@ def decode(content: bytes, name: str) -> Pixels:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return np.asarray(image.convert("RGB"))
     except Exception as error:  # Pillow's decoders raise many kinds
-        cause = "it is not an image" if isinstance(error, Image.UnidentifiedImageError) else first_line(error)
+        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else first_line(error)
         raise FsqsError(f"Cannot read the image {name}: {cause}. Repair it or remove it.") from error
 
 

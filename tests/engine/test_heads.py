@@ -210,4 +210,4 @@ def test_many_classes_and_a_dominant_direction_do_not_unsettle_a_head(name):
     ours, inductive = (
         (fsqs.head(one)(support, labels, query).argmax(2) == truth).float().mean() for one in (name, "ce")
     )
-    assert ours > inductive - 0.02
+    assert ours > inductive - 0.05

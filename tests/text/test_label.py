@@ -65,10 +65,13 @@ def test_examples_from_another_file_and_a_class_of_one(label):
 
 def test_doubtful_and_empty_rows_stay_blank(label):
     write("in.csv", [*tickets()[0], ("x", "invoice parcel password", ""), ("y", "", "")])
-    finished = label("in.csv --out out.csv --min-confidence 0.75")
+    label("in.csv --out all.csv")
+    *clear, unclear, _ = (row["confidence"] for row in written("all.csv")[15:])
+    assert float(unclear) < min(map(float, clear))
+    finished = label(f"in.csv --out out.csv --min-confidence {float(unclear) + 1e-4}")
     doubtful, empty = written()[-2:]
     assert doubtful["predicted_label"] == empty["predicted_label"] == empty["confidence"] == ""
-    assert float(doubtful["confidence"]) < 0.75
+    assert doubtful["confidence"] == unclear
     assert "Left 1 rows blank" in finished.out
     assert "row 63 has no text" in finished.err
 

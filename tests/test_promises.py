@@ -1,0 +1,85 @@
+"""What was released keeps working: stored files, public names, flags, and the episodes of a seed.
+
+Never change a file under frozen/. A new format version gets a new folder beside the old ones.
+"""
+
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+import fsqs
+from fsqs.cli import make_app
+from fsqs.datasets import open_encoder
+from fsqs.encoding.embedding import embed
+from fsqs.heads.catalogue import HEADS, TRANSFORMS
+from fsqs.heads.registry import settings_of
+from fsqs.report.results import FORMATS
+from fsqs.tracks import tracks
+from fsqs_text.encoders.local import LocalEncoder
+from fsqs_text.texts import Texts
+from tests.toy import picture
+
+FROZEN = Path(__file__).parent / "frozen" / "v1"
+EXPECTED = json.loads((FROZEN / "expected.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def frozen_copy(isolated, tmp_path):
+    shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
+
+
+def test_the_run_folder_opens():
+    results = fsqs.Results.load("run")
+    np.testing.assert_allclose(sorted(results.summary().f1), EXPECTED["f1"], atol=1e-3)
+    assert len(results.gaps) == 2
+    assert all("epsilon=0.1" in results.report(format) for format in FORMATS)
+
+
+def test_the_suite_and_the_npz_give_the_same_episodes_and_scores(cli):
+    cli("run suite.toml --out again")
+    old, new = (
+        {cell.record.protocol: cell.exam.episodes for cell in fsqs.Results.load(run).cells} for run in ("run", "again")
+    )
+    assert old.keys() == new.keys()
+    for protocol, episodes in old.items():
+        np.testing.assert_equal(new[protocol].arrays(), episodes.arrays())
+    np.testing.assert_allclose(sorted(fsqs.Results.load("again").summary().f1), EXPECTED["f1"], atol=1e-3)
+
+
+def test_the_cache_is_still_found(monkeypatch):
+    monkeypatch.delattr(LocalEncoder, "load")
+    vectors = embed(open_encoder("minilm", "text", fsqs.Hardware()), Texts(["a frozen text"]), np.arange(1)).vectors
+    np.testing.assert_allclose(vectors[0, :4], EXPECTED["cached_vector"], atol=1e-4)
+
+
+def test_the_checkpoint_gives_the_same_vectors():
+    [batch] = open_encoder("model.safetensors", "image", fsqs.Hardware("cpu")).encode([np.asarray(picture("z", "", 0))])
+    np.testing.assert_allclose(batch.vectors[0], EXPECTED["checkpoint_vector"], atol=1e-3)
+
+
+def test_a_newer_run_folder_is_refused_and_left_alone(cli):
+    Path("run/run.json").write_text('{"version": 2}')
+    for command in ("report run", "run suite.toml --out run"):
+        assert "newer fsqs" in cli(command, status=1).err
+    assert Path("run/run.json").read_text() == '{"version": 2}'
+
+
+def test_public_names_and_flags_remain():
+    present = {
+        "names": [name for name in fsqs.__all__ if getattr(fsqs, name)],
+        "evaluate": inspect.signature(fsqs.evaluate).parameters,
+        "columns": fsqs.Results.load("run").summary().columns,
+        "datasets": [name for track in tracks() for name in track.datasets],
+        "encoders": [name for track in tracks() for name in track.encoders],
+        "transforms": TRANSFORMS,
+        **{f"head {name}": settings_of(fsqs.head(name)) for name in [*HEADS, "ftnet"]},
+    }
+    for name, command in typer.main.get_command(make_app()).commands.items():
+        present[f"fsqs {name}"] = [flag for option in command.params for flag in option.opts + option.secondary_opts]
+    for part, promised in json.loads(Path("interface.json").read_text()).items():
+        assert set(promised.split()) <= set(present[part]), part
