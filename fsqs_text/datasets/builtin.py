@@ -62,7 +62,9 @@ def load_builtin(request: DataRequest) -> Pool:
     from fsqs_text.texts import Texts
 
     dataset = DATASETS[request.source]
-    records = [record for record in _records(dataset, request) if record.text.strip()]
+    found = list(_records(dataset, request))
+    records = [record for record in found if isinstance(record.text, str) and record.text.strip()]
+    empty = [f"{len(found) - len(records):,} rows with no text were left out."] * (len(records) < len(found))
     if not records:
         raise _nothing_found(request)
     texts = Texts([record.text for record in records])
@@ -75,7 +77,7 @@ def load_builtin(request: DataRequest) -> Pool:
         split=request.split,
         per_class=PER_CLASS,
         drop_small_classes=True,
-        notes=dataset.notes,
+        notes=(*dataset.notes, *empty),
     )
 
 

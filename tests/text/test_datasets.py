@@ -69,6 +69,8 @@ def test_amazon_reads_whichever_files_are_there(tmp_path):
     assert load("amazon-de(label_column=stars)", tmp_path).class_names == tuple("12345")
     with pytest.raises(FsqsError, match="never download unasked"):
         load("amazon-fr", tmp_path)
+    (tmp_path / "amazon/dataset_en_train.json").write_text('{"review_body": null, "product_category": "toy"}')
+    assert load("amazon-en", tmp_path).notes == ("1 rows with no text were left out.",)
     (tmp_path / "amazon/dataset_fr_dev.json").write_text("<html>")
     with pytest.raises(FsqsError, match="dev files of amazon-fr"):
         load("amazon-fr", tmp_path)
