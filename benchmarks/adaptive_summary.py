@@ -45,7 +45,8 @@ def main() -> None:
             gap, record = estimate(getattr(ours, metric) - best), ours.record
             if gap.mean + gap.ci95 < -1:
                 print(
-                    f"- {record.dataset}, {record.encoder}, {record.protocol.describe()}: {metric} {gap.mean:.1f} ± {gap.ci95:.1f}"
+                    f"- {record.dataset}, {record.encoder}, {record.protocol.describe()}: "
+                    f"{metric} {gap.mean:.1f} ± {gap.ci95:.1f}"
                 )
 
 

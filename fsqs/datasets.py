@@ -39,7 +39,7 @@ def located(request: DataRequest) -> DataRequest:
         return request
     if source and request.data_dir and (request.data_dir / source).exists():
         return replace(request, source=str(request.data_dir / source))
-    if Path(source).suffix or len(Path(source).parts) > 1:
+    if Path(source).suffix or "/" in source or "\\" in source:
         raise UnavailableError(f"There is no file or folder {source}. Check the path; write hf:ORG/NAME for the hub.")
     raise unknown_name("dataset", source, builtin, "A table, an .npz file or a folder of images works too.")
 

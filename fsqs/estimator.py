@@ -53,6 +53,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             classes, codes = np.unique(labels, return_inverse=True)
         except TypeError as error:
             raise FsqsError("The labels mix types, or some are missing. Fit on the labelled rows alone.") from error
+        if any(isinstance(label, str) and not label.strip() for label in classes):
+            raise FsqsError("Some labels are blank. Fit on the labelled rows alone, and predict the rest.")
         support = self._vectors(X, fitting=True)
         check_consistent_length(support, labels)
         if len(classes) < 2:

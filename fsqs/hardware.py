@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fsqs.errors import FsqsError, unknown_name
+from fsqs.errors import FsqsError
 
 if TYPE_CHECKING:
     import torch
@@ -25,7 +25,7 @@ class Hardware:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
-            raise unknown_name("device", self.device, ["auto", "cpu", "cuda"])
+            raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, or cuda for a GPU.")
         if self.precision not in ("fp32", "bf16"):
             raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32 or bf16.")
 

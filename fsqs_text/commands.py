@@ -20,12 +20,16 @@ log = logging.getLogger(__name__)
 def label(
     file: Annotated[str, Argument(help="A table: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or hf:ORG/NAME.")],
     out: Annotated[Path | None, Option(help="The table to write. Its extension sets the format.")] = None,
-    examples: Annotated[str | None, Option(help="Take labelled rows from this table too.")] = None,
+    examples: Annotated[
+        str | None, Option(help="Take labelled rows from this table too. The column flags apply to both.")
+    ] = None,
     encoder: Annotated[
         list[str] | None, Option(help="One, or several with commas to compare. Default: minilm.")
     ] = None,
     heads: Annotated[str, Option(help="One, or several with commas to compare.")] = SAFE_HEAD,
-    min_confidence: Annotated[float, Option(min=0, max=1, help="Leave rows blank below this confidence.")] = 0.0,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Leave rows blank below this confidence, such as 0.8.")
+    ] = 0.0,
     text_column: o.TextColumn = None,
     label_column: o.LabelColumn = None,
     split: Annotated[str | None, Option(help="FILE's sheet, or its split on the hub.")] = None,
@@ -83,5 +87,5 @@ def label(
             typer.echo(f"{name}: {model.describe_work(uncached(model, problem.texts, np.arange(len(problem.items))))}")
         return
     labelling = label_rows(problem, encoders, made, seed, hardware.torch_device())
-    write_table(table, labelling.columns(len(table.rows), min_confidence), out)
+    write_table(table, labelling.columns(table, min_confidence), out)
     typer.echo("\n".join([*labelling.describe(min_confidence), f"Wrote {out}."]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
 from fsqs.naming import build
 from fsqs.tracks import DataRequest, Track
@@ -63,6 +64,8 @@ class TextTrack(Track):
 
         rest = dict(settings)
         files = ModelFiles.resolve(name, rest.pop("revision", None), MODELS)
+        if files.local and not any(Path(files.source, file).exists() for file in ("config.json", "modules.json")):
+            raise FsqsError(f"Cannot load the model {name}: it has no config.json. Is it a text model?")
         if files.source.startswith("intfloat/") and "e5" in files.source and "instruct" not in files.source:
             rest.setdefault("prefix", "query: ")
         return build(LocalEncoder, name, rest, files=files, hardware=hardware)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from fsqs.atomic import atomic_path, refuse_existing
 from fsqs.cli import options as o
+from fsqs.errors import FsqsError
 
 log = logging.getLogger(__name__)
 _BY_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
@@ -35,6 +36,8 @@ def report(
     from fsqs.report.results import Results
 
     if out:
+        if out.suffix.lower() not in (*_BY_SUFFIX, ".txt", ""):
+            raise FsqsError(f"A report can't be written as {out.suffix}. Use {', '.join(_BY_SUFFIX)} or .txt.")
         refuse_existing(out, overwrite)
     results = Results.load(*folders)
     chosen = format or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
@@ -49,6 +52,7 @@ def report(
     if out:
         with atomic_path(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
+        log.info("Wrote %s.", out)
     else:
         typer.echo(text, nl=False)
     for line in describe_gaps(results.gaps) if chosen == "csv" else ():

@@ -53,6 +53,7 @@ class _Bars:
             yield lambda amount: self.live.advance(task, amount)
         finally:
             self.live.remove_task(task)
+            self.live.refresh()
             if outermost:
                 self.live.stop()
                 self.live = None

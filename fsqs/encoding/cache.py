@@ -86,8 +86,8 @@ class VectorCache:
             if not self._warned:
                 self._warned = True
                 log.warning(
-                    "The cache %s can't be %s (%s), so vectors will be embedded again next time. Free some "
-                    "space, or point FSQS_CACHE_DIR at a writable folder.",
+                    "The cache %s can't be %s (%s), so vectors will be embedded again next time. Point "
+                    "FSQS_CACHE_DIR at a writable folder with free space.",
                     *(self.path, action, error),
                 )
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -93,7 +95,9 @@ class ModelFiles:
         """Keep `transformers` quiet while the model loads, and turn its failures into one clear error."""
         from transformers.utils import logging
 
-        verbosity = logging.get_verbosity()
+        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        if bars and not sys.stderr.isatty():
+            logging.disable_progress_bar()
         logging.set_verbosity_error()
         try:
             yield
@@ -105,6 +109,9 @@ class ModelFiles:
             raise kind(f"Cannot load the model {self.source}: {first_line(error)} {remedy}") from error
         finally:
             logging.set_verbosity(verbosity)
+            if bars and not sys.stderr.isatty():
+                with warnings.catch_warnings(action="ignore"):
+                    logging.enable_progress_bar()
 
 
 def _unknown_encoder(name: str, aliases: Iterable[str]) -> FsqsError:

@@ -16,7 +16,7 @@ from fsqs.datasets import located, open_encoder, parse_dataset, track_of
 from fsqs.errors import FsqsError, UnavailableError, check_version, unknown_name
 from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec, expanded
-from fsqs.naming import parse_name, with_settings
+from fsqs.naming import parse_name, split_outside_brackets, with_settings
 from fsqs.runs.request import Request
 from fsqs.tracks import DataRequest, tracks, training_track
 
@@ -120,7 +120,8 @@ def _problem(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         known = (Grid if len(problem["loc"]) > 1 else Suite).model_fields
         return f"{key}: {unknown_name('key', problem['loc'][-1], known)}"
-    return f"{key}: {problem['msg']}."
+    plainly = {"list_type": "Write each block as [[grid]]", "too_short": "The list is empty"}
+    return f"{key}: {plainly.get(problem['type'], problem['msg'])}."
 
 
 @contextmanager
@@ -146,7 +147,8 @@ class _Expander:
             if not getattr(grid, key):
                 raise FsqsError(f"{self.path}: {where.get(key, key)}: this key is required.")
         with blaming("heads"):
-            heads = tuple(HeadSpec.parse(name, self.path.parent) for name in expanded(grid.heads or ()))
+            names = [name for text in grid.heads or () for name in split_outside_brackets(text, ",")]
+            heads = tuple(HeadSpec.parse(name, self.path.parent) for name in expanded(names))
         fixed = {key: getattr(grid, key) for key in ("episodes", "support_domains", "query_domains")}
         protocols = [
             {

@@ -17,6 +17,7 @@ from fsqs.heads.base import Head
 from fsqs.progress import progress
 from fsqs_text.labelling.rows import Problem
 from fsqs_text.labelling.validation import Validation, cross_validate, rank
+from fsqs_text.tables import Table
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +31,14 @@ class Labelling:
     validations: list[Validation]
     probabilities: NDArray[np.float64]
 
-    def columns(self, rows: int, min_confidence: float) -> dict[str, list[str | float | None]]:
+    def columns(self, table: Table, min_confidence: float) -> dict[str, list[str | float | None]]:
         """Return the two columns to add. A doubtful row keeps its confidence, and gets no label."""
-        labels: list[str | float | None] = [None] * rows
+        names = _as_given(self.problem.class_names, table)
+        labels: list[str | float | None] = [None] * len(table.rows)
         confidences = labels.copy()
         answers = zip(self.problem.blank_rows, self.probabilities.argmax(1), self._confidence(), strict=True)
         for row, label, confidence in answers:
-            labels[row] = self.problem.class_names[label] if confidence >= min_confidence else None
+            labels[row] = names[label] if confidence >= min_confidence else None
             confidences[row] = float(confidence)
         return {"predicted_label": labels, "confidence": confidences}
 
@@ -55,11 +57,11 @@ class Labelling:
         doubtful = int((self._confidence() < min_confidence).sum())
         encoder, head = self.candidates[best]
         yield (
-            f"Labelled {len(self.probabilities) - doubtful:,} rows with {encoder} and {head}, from "
+            f"Rows labelled: {len(self.probabilities) - doubtful:,}, with {encoder} and {head}, from "
             f"{len(self.problem.labels):,} examples of {len(self.problem.class_names):,} classes."
         )
         if min_confidence:
-            yield f"Left {doubtful:,} rows blank, as their confidence is below {min_confidence:g}."
+            yield f"Rows left blank, with a confidence below {min_confidence:g}: {doubtful:,}."
         yield from self._expectation(self.validations[best], min_confidence)
 
     def _expectation(self, validation: Validation, min_confidence: float) -> Iterator[str]:
@@ -75,8 +77,18 @@ class Labelling:
             "of the examples.",
             110,
         )
-        if lone := int((np.bincount(self.problem.labels) == 1).sum()):
-            yield f"Classes with one example, which the estimate can't test: {lone}."
+        if lone := [self.problem.class_names[k] for k in np.flatnonzero(np.bincount(self.problem.labels) == 1)]:
+            names = ", ".join(lone[:10]) + ", ..." * (len(lone) > 10)
+            yield f"Classes with one example, which the estimate can't test: {names}."
+
+
+def _as_given(names: tuple[str, ...], table: Table) -> list[str | float]:
+    """Return the classes as numbers, if that is how the table holds its labels."""
+    column = next((i for i, name in enumerate(table.columns) if name == table.used.get("label")), None)
+    if column is None:
+        return list(names)
+    given = {label: row[column] for label, row in zip(table.labels, table.rows, strict=True) if label is not None}
+    return [cell if isinstance(cell := given.get(name), int | float) else name for name in names]
 
 
 def _accuracy(validation: Validation, min_confidence: float) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from fsqs_text.tables import Table
 from fsqs_text.texts import Texts, comparable
 
 log = logging.getLogger(__name__)
+_PLACEHOLDERS = ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo")
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,14 @@ class Problem:
         return problem
 
     def _give_notices(self) -> None:
-        pairs = np.unique(np.stack([self.items[: len(self.labels)], self.labels]), axis=1)
-        if conflicts := int((np.bincount(pairs[0]) > 1).sum()):
-            log.warning("Texts with more than one label among the examples: %d.", conflicts)
-        for name in self.class_names:
-            if comparable(name) in ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo"):
+        examples = len(self.labels)
+        pairs = np.unique(np.stack([self.items[:examples], self.labels]), axis=1)
+        if len(torn := np.flatnonzero(np.bincount(pairs[0]) > 1)):
+            text = self.texts.texts[int(np.argmax(self.items == torn[0]))]
+            log.warning("Texts with more than one label: %d, such as %r.", len(torn), text[:60])
+        sizes = dict(zip(self.class_names, np.bincount(self.labels), strict=True))
+        for name, size in sizes.items():
+            if comparable(name) in _PLACEHOLDERS or re.fullmatch(r"#[A-Z/0]+[!?]?", name):
                 log.warning("%r is taken as a class. To have such rows labelled, leave their label empty.", name)
+            elif size == 1 and (near := get_close_matches(name, [n for n in sizes if sizes[n] > 1], 1, 0.8)):
+                log.warning("%r has one example, and is taken as a class. Is it a slip for %r?", name, near[0])

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import logging
 import math
 import re
@@ -64,12 +65,12 @@ def write_workbook(path: Path, columns: list[Cell], rows: Grid) -> None:
             "Write a .csv or .parquet file instead."
         )
     grid = [[_storable(cell, number) for cell in row] for number, row in enumerate((columns, *rows), 1)]
-    with path.open("wb") as stream:
-        book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet("Sheet1")
-        for row in grid:
-            sheet.append([_string_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
-        book.save(stream)
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet("Sheet1")
+    for row in grid:
+        sheet.append([_string_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
+    book.save(content)  # in memory first: openpyxl can't clean up after a full disk
+    path.write_bytes(content.getvalue())
 
 
 def _load(path: Path, title: str | None) -> tuple[dict[str, Grid], dict[str, int]]:

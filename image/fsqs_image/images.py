@@ -13,6 +13,7 @@ import numpy as np
 from fsqs.digests import content_key, digest
 from fsqs.errors import FsqsError
 from fsqs.pool import Inputs, Rows
+from fsqs.progress import progress
 from fsqs_image.corruptions import corrupt
 from fsqs_image.decoding import Pixels, decode, square
 
@@ -59,6 +60,19 @@ class StoredImages(Images):
 
     def load(self, rows: Rows, draw: int = 0) -> list[Pixels]:
         return [self._one(row) for row in rows.tolist()]
+
+    def verify(self) -> None:
+        """Decode every image, and name all the broken ones at once."""
+        problems = []
+        with progress("Checking images", len(self.files)) as advance:
+            for row in range(len(self.files)):
+                try:
+                    self._one(row)
+                except FsqsError as error:
+                    problems.append(str(error))
+                advance(1)
+        if problems:
+            raise FsqsError("\n".join([*problems[:20], f"Broken images: {len(problems):,}."]))
 
     def digest(self) -> str:
         return digest([content_key(b"".join(self._keys)).hex(), self.side])

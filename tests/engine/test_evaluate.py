@@ -109,5 +109,7 @@ def test_the_estimator_takes_texts(tiny_model):
     assert model.predict(pd.Series(["cancel my subscription", "refund pls"])).tolist() == [3, 7]
     with pytest.raises(fsqs.FsqsError, match="Row 1 .* has no text"):
         model.predict(["refund", " "])
+    with pytest.raises(fsqs.FsqsError, match="labels are blank"):
+        model.fit(["a", "b", "c"], ["x", "y", ""])
     with pytest.raises(fsqs.FsqsError, match="need an encoder"):
         fsqs.FewShotClassifier().fit(["a", "b"], [0, 1])

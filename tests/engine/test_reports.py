@@ -134,3 +134,4 @@ def test_a_report_replaces_no_file_unasked(cli):
     Path("tickets.csv").write_text("mine")
     assert "--overwrite" in cli("report run --out tickets.csv", status=1).err
     assert Path("tickets.csv").read_text() == "mine"
+    assert "as .pdf" in cli("report run --out r.pdf", status=1).err

@@ -169,3 +169,10 @@ def test_a_suite_refuses_before_it_trains(cli):
     )
     assert "trained on 6 of these classes" in cli("run s.toml --out run", status=1).err
     assert not Path("run/models").exists()
+
+
+def test_broken_images_are_all_named_before_training(cli):
+    for name in ("a/0.png", "f/3.png"):
+        Path("set/train/day", name).write_text(name)
+    assert all(part in cli(f"{TRAIN} --out model", status=1).err for part in ("a/0.png", "f/3.png", "images: 2"))
+    assert "holds no images" in cli("train --dataset sample --out model", status=1).err

@@ -58,7 +58,8 @@ def test_examples_from_another_file_and_a_class_of_one(label):
     write("examples.csv", rows[:4])
     write("new.csv", [row[:2] for row in rows[15:]], header=("id", "text"))
     assert (
-        "one example, which the estimate can't test: 2" in label("new.csv --examples examples.csv --out out.json").out
+        "one example, which the estimate can't test: 007, NA"
+        in label("new.csv --examples examples.csv --out out.json").out
     )
     assert [row["predicted_label"] for row in json.loads(Path("out.json").read_text())] == truth[15:]
 
@@ -72,7 +73,7 @@ def test_doubtful_and_empty_rows_stay_blank(label):
     doubtful, empty = written()[-2:]
     assert doubtful["predicted_label"] == empty["predicted_label"] == empty["confidence"] == ""
     assert doubtful["confidence"] == unclear
-    assert "Left 1 rows blank" in finished.out
+    assert ": 1.\nExpected" in finished.out
     assert "row 63 has no text" in finished.err
 
 
@@ -143,3 +144,20 @@ def test_after_a_kill_nothing_received_is_sent_again(cli):
         again = [text for request in server.requests[6:] for text in request.texts]
     assert len(received) == len(again) == 100
     assert received.isdisjoint(again)
+
+
+def test_slips_among_the_labels_get_a_notice(label):
+    write("in.csv", [*tickets()[0], (1, "an invoice", "Biling"), (2, "a parcel", "#N/A")])
+    notices = label("in.csv --out out.csv").err
+    assert "Is it a slip for 'Billing'?" in notices
+    assert "'#N/A' is taken as a class" in notices
+
+
+def test_numbers_as_labels_are_predicted_as_numbers(label):
+    rows, truth = tickets()
+    number = {name: index for index, name in enumerate(TOPICS)}
+    Path("in.json").write_text(json.dumps([{"text": text, "label": number.get(name)} for _, text, name in rows]))
+    label("in.json --out out.json")
+    assert [row["predicted_label"] for row in json.loads(Path("out.json").read_text())[15:]] == [
+        number[name] for name in truth[15:]
+    ]

@@ -1,6 +1,7 @@
 """Reading images that are sorted into folders."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 from fsqs.digests import visible_files
@@ -14,8 +15,9 @@ log = logging.getLogger(__name__)
 def image_files(folder: Path) -> list[Path]:
     """List the images below `folder`. Hidden files are passed over, and other stray files with a notice."""
     files = [path for path in visible_files(folder) if "__MACOSX" not in path.parts]
-    if stray := [path for path in files if path.suffix.lower() not in SUFFIXES]:
-        log.warning("Ignored %d files in %s that aren't images, such as %s.", len(stray), folder, stray[0].name)
+    if stray := Counter(path.suffix.lower() or path.name for path in files if path.suffix.lower() not in SUFFIXES):
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in stray.most_common(8))
+        log.warning("Ignored in %s: %s. If any are images, convert them to PNG or JPEG.", folder, counts)
     return [path for path in files if path.suffix.lower() in SUFFIXES]
 
 

@@ -25,6 +25,7 @@ from fsqs.pool import Pool
 from fsqs.progress import progress
 from fsqs.protocol import Protocol
 from fsqs.tracks import Training
+from fsqs_image.images import StoredImages
 from fsqs_image.models.network import Architecture, Network
 from fsqs_image.models.trained import CheckpointSettings, EpisodeEncoder
 from fsqs_image.training.curve import draw_curve, write_history
@@ -81,6 +82,9 @@ class ImageTraining(Training):
         files = ModelFolder(folder, self.fingerprint())
         with files.claimed():
             if not files.finished():
+                for inputs in {self.pool.inputs, self.validation.inputs}:
+                    if isinstance(inputs, StoredImages) and inputs.side is None:  # a user's own
+                        inputs.verify()
                 with torch.backends.cudnn.flags(enabled=True, deterministic=True):
                     self._train(steps, validation, files)
                 files.finish()
@@ -99,7 +103,8 @@ class ImageTraining(Training):
         done = history[-1]["episodes"] if history else 0
         remaining = range(steps.after(done), steps.after(total))
         batches = iter(steps.loader(remaining, self.hardware.torch_device(), self.workers))
-        with progress(f"Training from episode {done:,}" if done else "Training", len(remaining)) as advance:
+        with progress("Training steps", remaining.stop) as advance:
+            advance(remaining.start)
             while done < total:
                 reached = min(total, done + self.settings.validate_every)
                 losses = torch.zeros(steps.after(reached) - steps.after(done), device=self.hardware.torch_device())

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from fsqs.datasets import open_dataset
+from fsqs.datasets import located, open_dataset, track_of
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec
@@ -42,16 +42,17 @@ def plan_training(
 ) -> ImageTraining:
     """Load the training and validation splits. `protocol` fills in what `settings` leave open."""
     head = training_head(settings)
+    if track_of(located(request)) is not TRACK:
+        raise FsqsError(f"Only image backbones are trained, and {request.source} holds no images.")
     pool, validation = _pools(request)
-    if not isinstance(pool.inputs, Images):
-        raise FsqsError(f"Only image backbones are trained, and {pool.name} holds {pool.inputs.modality}.")
+    images = cast(Images, pool.inputs)
     own = {key: value for key, value in asdict(settings).items() if key in Protocol.__dataclass_fields__}
     given = {**protocol, **{key: value for key, value in own.items() if value is not None}}
-    side = settings.image_size or pool.inputs.side or _OWN_IMAGES_SIDE
+    side = settings.image_size or images.side or _OWN_IMAGES_SIDE
     backbone = settings.backbone or ("conv4" if side <= _OWN_IMAGES_SIDE else "resnet18")
     settings = replace(settings, backbone=backbone, image_size=side)
     classes = list(map(str, pool.class_names))
-    architecture = Architecture(backbone, side, pool.inputs.zoom, head.name, settings.method, classes)
+    architecture = Architecture(backbone, side, images.zoom, head.name, settings.method, classes)
     episodes = Protocol.for_pool(pool, **{**given, "seed": request.seed})
     return ImageTraining(pool, validation, episodes, settings, architecture, head, hardware)
 
@@ -64,7 +65,7 @@ def _pools(request: DataRequest) -> tuple[Pool, Pool]:
             raise
         pool = _open(request)
     try:
-        return pool, _open(replace(request, split="val")) if isinstance(pool.inputs, Images) else pool
+        return pool, _open(replace(request, split="val"))
     except NoSuchSplitError:
         log.warning("%s has no val split, so the best checkpoint is chosen on the training classes.", pool.name)
         return pool, pool
