@@ -95,11 +95,12 @@ def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options
     """One line per setting and encoder, and one column per head."""
     heads = list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: head_order(row.record))))
     lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
-    shared = set.intersection(*(set(line[0].setting.details) for line in lines))
+    by_dataset = grouped(rows, lambda row: row.record.dataset)
+    shared, common = _shared_details(rows), {name: _shared_details(group) for name, group in by_dataset.items()}
 
     def entries(line: list[Row]) -> list[Entry]:
         first, found = line[0], {row.record.head: row for row in line}
-        protocol = ", ".join(part for part in first.setting.details if part not in shared)
+        protocol = ", ".join(part for part in first.setting.details if part not in common[first.record.dataset])
         scores = [
             Entry(f"{row.scores(options.metric).mean():.1f}", verdicts[row].best) if row else Entry("")
             for row in map(found.get, heads)
@@ -117,14 +118,19 @@ def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options
     widths = [width for row in rows if (width := estimate(row.scores(options.metric)).ci95) is not None]
     notes = [f"The 95% intervals are ± {min(widths):.1f} to ± {max(widths):.1f}."] if widths else []
     notes.append("They are about the rows at hand, not new ones.")
-    for dataset, group in grouped(rows, lambda row: row.record.dataset).items():
-        own = dict.fromkeys(note for row in group for note in _caveats([row]) if not note.startswith("Warning"))
-        own |= dict.fromkeys(
-            sorted(note for row in group for note in _caveats([row]) if note.startswith("Warning"))[-1:]
-        )
-        notes += [f"{dataset}: {note}" for note in own]
-    title = ", ".join([f"Mean {METRICS[options.metric]}", *sorted(shared)])
+    for dataset, group in by_dataset.items():
+        own = [f"{', '.join(parts)}."] if (parts := [part for part in common[dataset] if part not in shared]) else []
+        caveats = dict.fromkeys(note for row in group for note in _caveats([row]))
+        warnings = sorted(note for note in caveats if note.startswith("Warning"))
+        own += [note for note in caveats if note not in warnings] + warnings[-1:]
+        notes += [f"{dataset}: {' '.join(own)}"] if own else []
+    title = ", ".join([f"Mean {METRICS[options.metric]}", *shared])
     return Table(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
+
+
+def _shared_details(rows: Sequence[Row]) -> list[str]:
+    settings = {row.setting for row in rows}
+    return [part for part in rows[0].setting.details if all(part in setting.details for setting in settings)]
 
 
 def _encoder(row: Row) -> str:
