@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fsqs.report.comparison import METRICS, Options, Verdict, judge
-from fsqs.report.rows import Row, grouped, head_order
+from fsqs.report.rows import Row, grouped, head_names
 from fsqs.report.statistics import Estimate, estimate
 from fsqs.runs.cell import Gap
 
@@ -93,7 +93,7 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> T
 
 def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
     """One line per setting and encoder, and one column per head."""
-    heads = list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: head_order(row.record))))
+    heads = head_names(rows)
     lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
     by_dataset = grouped(rows, lambda row: row.record.dataset)
     shared, common = _shared_details(rows), {name: _shared_details(group) for name, group in by_dataset.items()}

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fsqs.protocol import Protocol
 from fsqs.report.comparison import METRICS
-from fsqs.report.rows import Row, grouped, head_order
+from fsqs.report.rows import Row, grouped, head_names
 
 _MAX_DOMAINS = 30
 _MAX_HEAT_MAPS = 8
@@ -32,10 +32,6 @@ def plots(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
     yield from _shift(rows, metric)
 
 
-def _heads(rows: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: head_order(row.record))))
-
-
 def _regime(protocol: Protocol) -> str:
     return ", ".join(["shifted"] * protocol.shift + ["skewed"] * bool(protocol.imbalance)) or "balanced"
 
@@ -52,7 +48,7 @@ def _gain(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
         return
     lines, heads = (
         sorted(gains),
-        [head for head in _heads(rows) if any(head in line for line in gains.values())],
+        [head for head in head_names(rows) if any(head in line for line in gains.values())],
     )
     values = np.array([[np.mean(gains[line].get(head, np.nan)) for head in heads] for line in lines])
     figure = Figure((3.5 + 0.6 * len(heads), 1.3 + 0.3 * len(lines)), layout="constrained")
@@ -98,7 +94,7 @@ def _curves(rows: Sequence[Row], metric: str, axis: str, question: str) -> Itera
             panels[dataset] = whole, sorted(points, key=lambda x: x if axis == "shots" else -(x or np.inf))
     if not panels:
         return
-    heads, columns = _heads([row for whole, _ in panels.values() for row in whole]), min(4, len(panels))
+    heads, columns = head_names([row for whole, _ in panels.values() for row in whole]), min(4, len(panels))
     lines = -(-len(panels) // columns)
     figure = Figure((2.2 + 2.6 * columns, max(2.9 * lines, 0.2 * len(heads))), layout="constrained")
     handles = {}
@@ -122,7 +118,7 @@ def _shift(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
     for (dataset, encoder), group in list(groups.items())[:_MAX_HEAT_MAPS]:
         by_head = grouped(group, lambda row: row.record.head)
         best = max(by_head, key=lambda head: np.mean([row.scores(metric).mean() for row in by_head[head]]))
-        grids = {head: _by_domains(by_head[head], metric) for head in (_heads(group)[0], best)}
+        grids = {head: _by_domains(by_head[head], metric) for head in (head_names(group)[0], best)}
         low, high = (f([grid for grid, _ in grids.values()]) for f in (np.nanmin, np.nanmax))
         side = 2.6 + 0.11 * len(grids[best][1])
         figure = Figure((1 + side * len(grids), side), layout="constrained")

@@ -121,7 +121,12 @@ def _tagged(
     return result
 
 
-def head_order(record: Record) -> tuple[bool, int, str]:
+def head_names(rows: Sequence[Row]) -> list[str]:
+    """Name the rows' heads, once each, in the order that reports show them."""
+    return list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: _head_order(row.record))))
+
+
+def _head_order(record: Record) -> tuple[bool, int, str]:
     """Inductive heads first, and within each kind as `fsqs list heads` has them."""
     name = record.head.split("(")[0]
     return record.transductive, list(HEADS).index(name) if name in HEADS else len(HEADS), record.head
@@ -130,4 +135,4 @@ def head_order(record: Record) -> tuple[bool, int, str]:
 def _order(record: Record) -> tuple[Any, ...]:
     protocol = record.protocol
     shape = protocol.shift, -(protocol.imbalance or np.inf), protocol.ways, protocol.shots, protocol.queries
-    return record.dataset, shape, Setting.of(record).title, record.encoder, head_order(record), protocol.seed
+    return record.dataset, shape, Setting.of(record).title, record.encoder, _head_order(record), protocol.seed

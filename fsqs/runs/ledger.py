@@ -36,14 +36,14 @@ class Ledger:
         """The cells with no result."""
         return list(self._gaps.values())
 
-    def claim(self, request: Request, head: HeadSpec, record: Record) -> bool:
+    def claim(self, record: Record) -> bool:
         """Say whether a cell has to be computed: it is neither in the folder nor planned already."""
         if record.key in self._cells:
             return False
         self._cells[record.key] = None
         if self.folder and self.folder.has(record.key) and self.folder.has_exam(record.exam_key):
             self._cells[record.key] = self.folder.read(record.key)
-            self._filled.append(request.gap_key(head))
+            self._filled.append(record.request_key)
             self.reused += 1
             return False
         return True
@@ -58,12 +58,12 @@ class Ledger:
             for gap in self.gaps:
                 self.folder.write_gap(gap)
 
-    def add(self, request: Request, head: HeadSpec, cell: Cell) -> None:
+    def add(self, cell: Cell) -> None:
         """Keep a finished cell."""
         self._cells[cell.record.key] = cell
         if self.folder:
             self.folder.write(cell)
-            self.folder.close_gap(request.gap_key(head))
+            self.folder.close_gap(cell.record.request_key)
 
     def add_gap(self, request: Request, head: HeadSpec, error: Exception) -> None:
         """Keep the reason why a cell has no result."""

@@ -60,7 +60,7 @@ def keep(sitting: Sitting, outcomes: Sequence[Outcome], ledger: Ledger) -> None:
         if isinstance(outcome, Exception):
             ledger.add_gap(sitting.request, head, outcome)
         else:
-            ledger.add(sitting.request, head, Cell(outcome[0], sitting.exam, outcome[1]))
+            ledger.add(Cell(outcome[0], sitting.exam, outcome[1]))
 
 
 def give_up(job: Job, ledger: Ledger, error: Exception) -> None:

@@ -98,7 +98,7 @@ class Planner:
         for head in request.heads:
             record = record_for(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
             record = replace(record, request_key=request.gap_key(head))
-            if self.ledger.claim(request, head, record):
+            if self.ledger.claim(record):
                 with self.ledger.catching(request, [head]):
                     _check_fit(head, job)
                     todo.append((head, record))
