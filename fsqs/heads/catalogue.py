@@ -1,6 +1,6 @@
 """What each built-in head declares. This is plain data, so that listing heads imports no torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TypeVar
 
@@ -53,11 +53,11 @@ TRANSFORMS = {
 }
 
 
-def declared(name: str) -> Callable[[T], T]:
-    """Give a built-in head's class the traits that stand under `name` above."""
+def declared(name: str, table: Mapping[str, tuple[str, Traits]] = HEADS) -> Callable[[T], T]:
+    """Give a head's class the traits that stand under `name` in the engine's table, or in a track's."""
 
     def declare(cls: T) -> T:
-        for trait, value in asdict(HEADS[name][1]).items():
+        for trait, value in asdict(table[name][1]).items():
             setattr(cls, trait, value)
         return cls
 

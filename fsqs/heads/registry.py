@@ -44,7 +44,7 @@ class HeadSpec:
     @classmethod
     def parse(cls, text: str, beside: Path = Path()) -> HeadSpec:
         """Check a name such as `l2+tp(epsilon=0.1)` or `my_file.py:MyHead` by building its head once."""
-        path = _file_of(parse_name(split_outside_brackets(text, "+")[-1])[0])
+        path = _file_of(parse_name(cls(text).classifier)[0])
         if path and (beside / path).is_file():
             path = str(beside / path)
         spec = cls(text.strip(), outside.read_source(path) if path else None, path)
@@ -52,30 +52,43 @@ class HeadSpec:
         return spec
 
     @property
+    def steps(self) -> list[str]:
+        """The transforms in the name, in order."""
+        return split_outside_brackets(self.name, "+")[:-1]
+
+    @property
+    def classifier(self) -> str:
+        """The last part of the name, with its settings."""
+        return split_outside_brackets(self.name, "+")[-1]
+
+    def ending_in(self, classifier: str) -> HeadSpec:
+        """Put the same transforms before another classifier."""
+        return dataclasses.replace(self, name="+".join([*self.steps, classifier]))
+
+    @property
     def is_trained(self) -> bool:
         """Whether this is the head that a checkpoint was trained with."""
-        return split_outside_brackets(self.name, "+")[-1] == TRAINED
+        return self.classifier == TRAINED
 
     def build(self, trained: Head | None = None) -> Head:
         """Make the head. `trained` is the encoder's own, if this is that."""
-        *first, last = split_outside_brackets(self.name, "+")
-        steps = tuple(map(_transform, first))
+        steps = tuple(map(_transform, self.steps))
         if not self.is_trained:
-            name, settings = parse_name(last)
+            name, settings = parse_name(self.classifier)
             head = outside.instantiate(self._target(name), name, settings)
         elif trained is None:
             raise FsqsError("The head 'trained' needs an encoder made by `fsqs train`. Name another head.")
         else:
             head = trained
         if steps and head.needs_inputs:
-            raise FsqsError(f"{last} tunes the encoder itself, so it takes no transforms.")
+            raise FsqsError(f"{self.classifier} tunes the encoder itself, so it takes no transforms.")
         return Composed(steps, head) if steps else head
 
     def fingerprint(self) -> dict[str, Any]:
         """Describe all that decides the head's answers: its name, which holds its settings, and its code."""
         code = [engine_digest(), self.source, *outside.neighbour_sources(self.path, self.source)]
         if not self.is_trained:
-            target = self._target(parse_name(split_outside_brackets(self.name, "+")[-1])[0])
+            target = self._target(parse_name(self.classifier)[0])
             owners = inspect.getmro(target if inspect.isclass(target) else type(target))
             for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
                 if name not in sys.stdlib_module_names and not name.startswith(("fsqs.", "fsqs_outside_")):
@@ -112,9 +125,9 @@ def engine_digest() -> str:
 
 def head(name: str, /, **settings: Any) -> Head:
     """Make a head by name, as in `head("tp", epsilon=0.1)` or `head("transport+matching")`."""
-    *first, last = split_outside_brackets(name, "+")
+    spec = HeadSpec(name)
     plain = {key: value.item() if hasattr(value, "item") else value for key, value in settings.items()}
-    return HeadSpec.parse("+".join([*first, with_settings(last, plain)]) if settings else name).build()
+    return HeadSpec.parse(spec.ending_in(with_settings(spec.classifier, plain)).name if settings else name).build()
 
 
 def expanded(names: Iterable[str]) -> list[str]:

@@ -48,13 +48,9 @@ class Standardize(Center):
 
     def __call__(self, task: Task) -> Task:
         centred = task.transformed(Center(self.over))
-        return task.with_points(centred.points * inverse_deviation(self.reference(centred), self.floor))
-
-
-def inverse_deviation(centred: Tensor, floor: float) -> Tensor:
-    """[B, n, D] -> [B, 1, D]: what standardises each dimension."""
-    variance = centred.square().mean(1, keepdim=True)
-    return (variance + floor * variance.mean(2, keepdim=True)).clamp_min(1e-20).rsqrt()
+        variance = self.reference(centred).square().mean(1, keepdim=True)
+        scale = (variance + self.floor * variance.mean(2, keepdim=True)).clamp_min(1e-20).rsqrt()
+        return task.with_points(centred.points * scale)
 
 
 @dataclass(frozen=True)

@@ -10,24 +10,27 @@ from torch.nn.functional import cross_entropy, linear, one_hot
 
 from fsqs.errors import FsqsError
 from fsqs.heads.base import Head, require
+from fsqs.heads.catalogue import declared
 from fsqs.heads.geometry import unit
 from fsqs.heads.task import Task
 from fsqs_image.models.network import Network
 from fsqs_image.models.trained import ImageTask
+from fsqs_image.track import TRACK
 
 
+@declared("ftnet", TRACK.heads)
 @dataclass(frozen=True)
 class FTNet(Head):
     """Tune a copy of an ERM model, in each episode, on CE + the queries' mean entropy (Dhillon et al. 2020).
 
-    A linear layer on the ReLU of the model's logits starts at the unit-length class means.
+    A linear layer on the ReLU of the model's logits starts at the unit-length class means. As in FewShiftBed, the
+    copy is tuned in training mode. So batch norm takes each set's own statistics in the steps, and conventional
+    batch norm then answers with stored statistics that have moved to the episode's.
     """
 
     steps: int = 25
     rate: float = 5e-5
 
-    transductive: ClassVar[bool] = True
-    paper: ClassVar[str] = "Dhillon et al. 2020"
     needs_inputs: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -41,20 +44,21 @@ class FTNet(Head):
             return torch.stack([self._tuned(deepcopy(task.network), *episode) for episode in episodes])
 
     def _tuned(self, network: Network, pixels: Tensor, labels: Tensor) -> Tensor:
-        # Stored statistics treat every image alike, so both sets can pass at once.
-        by_set = any(module.training for module in network.modules())
-        sets = pixels.tensor_split([len(labels)]) if by_set else [pixels]
+        support, query = pixels.tensor_split([len(labels)])
+        batch_norm = network.batch_norm
 
-        def features() -> Tensor:
-            return network.get_submodule("classifier")(torch.cat([network(images) for images in sets])).relu()
+        def features(images: Tensor) -> Tensor:
+            return network.get_submodule("classifier")(network(images)).relu()
 
-        weight = unit(one_hot(labels).T.float() @ features()[: len(labels)]).requires_grad_()
+        weight = unit(one_hot(labels).T.float() @ features(support)).requires_grad_()
         bias = weight.new_zeros(len(weight), requires_grad=True)
-        optimizer = torch.optim.Adam([*network.requires_grad_().parameters(), weight, bias], self.rate, fused=True)
+        network.train().requires_grad_()
+        optimizer = torch.optim.Adam([*network.parameters(), weight, bias], self.rate, fused=True)
         for _ in range(self.steps):
-            support, query = linear(features(), weight, bias).tensor_split([len(labels)])
+            known, unknown = (linear(features(images), weight, bias) for images in (support, query))
             optimizer.zero_grad()
-            (cross_entropy(support, labels) + cross_entropy(query, query.softmax(1))).backward()
+            (cross_entropy(known, labels) + cross_entropy(unknown, unknown.softmax(1))).backward()
             optimizer.step()
+        network.testing(batch_norm)
         with torch.no_grad():
-            return linear(features(), weight, bias)[len(labels) :]
+            return linear(features(query), weight, bias)

@@ -13,7 +13,6 @@ from torch.nn.functional import interpolate
 
 from fsqs.heads.base import Head
 from fsqs.heads.registry import TRAINED, HeadSpec
-from fsqs.naming import split_outside_brackets
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED
@@ -41,11 +40,13 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
         self.architecture, self.compute_dtype = architecture, dtype
+        self.batch_norm = "conventional"
+        """The kind that it was last set to test with."""
         self.backbone = BACKBONES[architecture.backbone]()
         self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         dimensions = self.backbone.dimensions(architecture.side)
         by_erm = architecture.method == "erm"
-        learned = None if by_erm else LEARNED.get(split_outside_brackets(architecture.head, "+")[-1])
+        learned = None if by_erm else LEARNED.get(HeadSpec(architecture.head).classifier)
         self.learned_head = learned(dimensions) if learned else None
         self.classifier = nn.Linear(dimensions, len(architecture.classes)) if by_erm else None
 
@@ -61,7 +62,7 @@ class Network(nn.Module):
         name = self.architecture.head
         if self.learned_head is None:
             return (HeadSpec(name, source) if source else HeadSpec.parse(name)).build()
-        return HeadSpec("+".join([*split_outside_brackets(name, "+")[:-1], TRAINED])).build(self.learned_head)
+        return HeadSpec(name).ending_in(TRAINED).build(self.learned_head)
 
     def forward(self, pixels: Tensor) -> Tensor:
         device, side = next(self.parameters()).device, self.architecture.side
@@ -76,6 +77,7 @@ class Network(nn.Module):
     def testing(self, batch_norm: str) -> Network:
         """Freeze batch norm's stored statistics. If it is transductive, use each call's own instead."""
         self.eval()
+        self.batch_norm = batch_norm
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.training = batch_norm == "transductive"

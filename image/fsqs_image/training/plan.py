@@ -10,7 +10,7 @@ from fsqs.datasets import located, open_dataset, track_of
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec
-from fsqs.naming import parse_name, split_outside_brackets
+from fsqs.naming import parse_name
 from fsqs.pool import Pool
 from fsqs.protocol import Protocol
 from fsqs.tracks import DataRequest
@@ -31,7 +31,7 @@ def training_head(settings: TrainingSettings) -> HeadSpec:
     head = HeadSpec.parse(settings.head)
     if head.is_trained or head.build().needs_inputs:
         raise FsqsError(f"{settings.head} is a head for `fsqs run`. Train with proto, tp, matching or propagation.")
-    name, own = parse_name(split_outside_brackets(settings.head, "+")[-1])
+    name, own = parse_name(head.classifier)
     if own and name in LEARNED and settings.method == "episodic":
         raise FsqsError(f"In training, {name} learns weights of its own and takes no settings. Leave them out.")
     return head
