@@ -1,6 +1,6 @@
 """Benchmarking heads on vectors from Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,7 @@ from fsqs.heads.registry import as_head, expanded
 from fsqs.naming import split_outside_brackets
 from fsqs.protocol import Protocol
 from fsqs.report.results import Results
-from fsqs.runs.cell import Cell, Exam
-from fsqs.runs.plan import record_for
+from fsqs.runs.cell import Cell, Exam, Record
 from fsqs.runs.work import score
 from fsqs.vectors import vector_pool
 
@@ -62,7 +61,7 @@ def evaluate(
     )
     exam = Exam.draw(Sampler(pool, protocol))
     table = VectorTable(pool.rows, pool.inputs.vectors)  # type: ignore[attr-defined]
-    records = [record_for(pool, protocol, "none", {}, {"name": name}) for name in named]
+    records = [Record.draft(pool, protocol, "none", {}, {"name": name}) for name in named]
     cells = []
     for outcome in score(table, exam.episodes, made, records, Hardware(device)):
         if isinstance(outcome, Exception):
@@ -77,8 +76,10 @@ def evaluate(
 def _named(heads: Any) -> dict[str, Any]:
     if isinstance(heads, str):
         heads = expanded(split_outside_brackets(heads, ","))
-    named = dict(heads) if isinstance(heads, Mapping) else {}
-    for head in () if named else heads if isinstance(heads, list | tuple | dict) else [heads]:
+    if isinstance(heads, Mapping) and heads:
+        return dict(heads)
+    named: dict[str, Any] = {}
+    for head in heads if isinstance(heads, Iterable) else [heads]:
         name = head if isinstance(head, str) else getattr(head, "__name__", type(head).__name__)
         repeats = sum(other.split(" #")[0] == name for other in named)
         named[f"{name} #{repeats + 1}" if repeats else name] = head

@@ -7,6 +7,7 @@ import numpy as np
 from fsqs.errors import FsqsError
 from fsqs.pool import Pool, Rows
 from fsqs.protocol import Protocol
+from fsqs.wording import counted
 
 
 class Eligibility:
@@ -92,7 +93,8 @@ class Eligibility:
         if len(self.pairs) and (pool.drop_small_classes or not len(self.left_out)):
             return
         needed = protocol.shots + protocol.queries
-        need = f"{needed} distinct rows ({protocol.shots} shots and {protocol.queries} queries)"
+        shots, queries = counted(protocol.shots, "shot"), counted(protocol.queries, "query", "queries")
+        need = f"{needed} distinct rows ({shots} and {queries})"
         if len(pool.domain_names) > 1:
             need += ", from two different domains" if protocol.shift else " within one domain"
         ways_out = "Lower --shots or --queries"

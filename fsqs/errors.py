@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from fsqs.wording import some_of
+
 
 class FsqsError(ValueError):
     """Bad input. The message names the cause and the remedy; the command line shows it with no traceback."""
@@ -20,7 +22,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str], hint: str = "") -> 
     if near:
         advice = f"Did you mean {' or '.join(map(repr, near))}?"
     elif names:
-        advice = f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+        advice = f"Choose from: {some_of(names, 30)}."
     else:
         advice = "There are none to choose from."
     return FsqsError(f"Unknown {kind} {name!r}. {advice} {hint}".strip())

@@ -131,8 +131,13 @@ class Pool:
 
     def conflicts(self) -> int:
         """Count the items that appear with more than one label."""
-        pairs = np.unique(self.identities * len(self.class_names) + self.labels)
-        return int((np.bincount(pairs // len(self.class_names)) > 1).sum())
+        return len(conflicting_items(self.identities, self.labels))
+
+
+def conflicting_items(items: Rows, labels: Rows) -> Rows:
+    """Return, sorted, the items that appear with more than one label."""
+    span = int(labels.max(initial=0)) + 1
+    return np.flatnonzero(np.bincount(np.unique(items * span + labels) // span) > 1)
 
 
 def encode_values(values: Iterable[Any]) -> tuple[Rows, tuple[Any, ...]]:

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from fsqs.errors import FsqsError, unknown_name
+from fsqs.wording import counted
 
 if TYPE_CHECKING:
     from fsqs.pool import Pool
@@ -49,13 +50,13 @@ class Protocol:
         """Say all but the seed in words."""
         parts = [
             f"{self.ways}-way {self.shots}-shot",
-            f"{self.queries} {'query' if self.queries == 1 else 'queries'} a class",
+            f"{counted(self.queries, 'query', 'queries')} a class",
         ]
         parts += [f"Dirichlet({self.imbalance:g})"] if self.imbalance else []
         parts += ["shift"] if self.shift else []
         parts += [f"support from {'/'.join(self.support_domains)}"] if self.support_domains else []
         parts += [f"queries from {'/'.join(self.query_domains)}"] if self.query_domains else []
-        return ", ".join([*parts, f"{self.episodes:,} episode{'s' * (self.episodes > 1)}"])
+        return ", ".join([*parts, counted(self.episodes, "episode")])
 
     @classmethod
     def for_pool(cls, pool: Pool, **given: Any) -> Protocol:

@@ -8,6 +8,7 @@ from fsqs.cli.listing import aligned
 from fsqs.errors import unknown_name
 from fsqs.locations import cache_dir
 from fsqs.tracks import tracks
+from fsqs.wording import counted
 
 
 def cache(
@@ -22,15 +23,15 @@ def cache(
     entries = cache_entries()
     if model:
         full = next((track.encoders[model] for track in tracks() if model in track.encoders), model)
-        known = {entry.model for entry in entries}
+        known = {entry.model for entry in entries if entry.vectors}
         entries = [entry for entry in entries if entry.model == full.removeprefix("openai:")]
         if not entries:
             raise unknown_name("cached model", model, known)
     if action == "clear":
         clear_cache(entries, everything=not model)
-        typer.echo(f"Removed {sum(entry.vectors for entry in entries):,} vectors from {cache_dir()}.")
+        typer.echo(f"Removed {counted(sum(entry.vectors for entry in entries), 'vector')} from {cache_dir()}.")
         return
     total = sum(path.stat().st_size for path in cache_dir().rglob("*") if path.is_file())
     typer.echo(f"{cache_dir()}: {total / 1e6:,.1f} MB")
     if entries:
-        typer.echo(aligned([(e.model, f"{e.vectors:,} vectors", f"{e.size / 1e6:,.1f} MB") for e in entries]))
+        typer.echo(aligned([(e.model, counted(e.vectors, "vector"), f"{e.size / 1e6:,.1f} MB") for e in entries]))

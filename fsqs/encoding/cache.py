@@ -56,7 +56,7 @@ class VectorCache:
                         else:
                             damaged += 1
         if damaged:
-            log.warning("%d vectors in %s are damaged, and will be embedded again.", damaged, self.path)
+            log.warning("Vectors in %s that are damaged, and will be embedded again: %d.", self.path, damaged)
 
     def put(self, keys: Sequence[bytes], vectors: NDArray[np.float32], truncated: Sequence[bool]) -> None:
         """Store a batch in one transaction."""

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.errors import FsqsError
+from fsqs.wording import counted
 
 if TYPE_CHECKING:
     from fsqs.encoding.sources import TaskSource
@@ -51,7 +52,7 @@ class Encoder(ABC):
 
     def describe_work(self, inputs: Sequence[Any]) -> str:
         """Say what encoding `inputs` would take, without doing it."""
-        return f"{len(inputs):,} inputs to embed"
+        return f"{counted(len(inputs), 'input')} to embed"
 
     def check(self, pool: Pool) -> None:  # noqa: B027
         """Raise `FsqsError` if this encoder shouldn't be tested on `pool`."""

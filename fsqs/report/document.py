@@ -9,6 +9,7 @@ from fsqs.report.comparison import METRICS, Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, head_names
 from fsqs.report.statistics import Estimate, estimate
 from fsqs.runs.cell import Gap
+from fsqs.wording import counted, some_of
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,19 @@ class Document:
     tables: list[Table]
     method: list[str]
     gaps: list[str]
+    overview: Table | None = None
+    """One table of means, if it was asked for beside the others."""
 
 
-def make_document(rows: Sequence[Row], gaps: Sequence[Gap], options: Options) -> Document:
-    """Lay out a table per setting, or the overview."""
+def make_document(rows: Sequence[Row], gaps: Sequence[Gap], options: Options, both: bool = False) -> Document:
+    """Lay out a table per setting, or the overview. With `both`, several tables get an overview too."""
     verdicts = judge(rows, options)
     if options.overview and rows:
-        tables = [overview(rows, verdicts, options)]
+        tables = [_overview(rows, verdicts, options)]
     else:
         tables = [_table(group, verdicts, options) for group in grouped(rows, lambda row: row.setting).values()]
-    return Document(tables, list(_method(rows, options)) if rows else [], list(describe_gaps(gaps)))
+    overview = _overview(rows, verdicts, options) if both and len(tables) > 1 else None
+    return Document(tables, list(_method(rows, options)) if rows else [], list(describe_gaps(gaps)), overview)
 
 
 def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
@@ -91,7 +95,7 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> T
     return Table(rows[0].setting.title, columns, 3, [list(map(entries, block)) for block in blocks], _notes(rows))
 
 
-def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
+def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
     """One line per setting and encoder, and one column per head."""
     heads = head_names(rows)
     lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
@@ -120,9 +124,7 @@ def overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options
     notes.append("They are about the rows at hand, not new ones.")
     for dataset, group in by_dataset.items():
         own = [f"{', '.join(parts)}."] if (parts := [part for part in common[dataset] if part not in shared]) else []
-        caveats = dict.fromkeys(note for row in group for note in _caveats([row]))
-        warnings = sorted(note for note in caveats if note.startswith("Warning"))
-        own += [note for note in caveats if note not in warnings] + warnings[-1:]
+        own += [*dict.fromkeys(note for row in group for note in _caveats([row])), *_worst_warnings(group)]
         notes += [f"{dataset}: {' '.join(own)}"] if own else []
     title = ", ".join([f"Mean {METRICS[options.metric]}", *shared])
     return Table(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
@@ -146,7 +148,11 @@ def _notes(rows: list[Row]) -> list[str]:
     notes = [f"The intervals are about these {exam.rows_used:,} rows, not new ones."] * (len(rows[0].scores("f1")) > 1)
     if rows[0].record.protocol.imbalance:
         notes.append(f"Realised skew: the largest class has {exam.largest_share:.0f}% of the queries on average.")
-    return [*notes, *_caveats(rows)]
+    return [*notes, *_caveats(rows), *_worst_warnings(rows)]
+
+
+def _worst_warnings(rows: list[Row]) -> list[str]:
+    return max((cell for row in rows for cell in row.cells), key=lambda cell: cell.exam.redrawn).warnings
 
 
 def _caveats(rows: list[Row]) -> list[str]:
@@ -182,6 +188,6 @@ def describe_gaps(gaps: Sequence[Gap]) -> Iterator[str]:
     """Say, once for each reason, which cells have no result."""
     for (failed, reason), group in grouped(gaps, lambda gap: (gap.failed, gap.reason)).items():
         names = [sorted({getattr(gap, part) for gap in group}) for part in ("dataset", "encoder", "head")]
-        which = "; ".join(", ".join(some[:4]) + ", ..." * (len(some) > 4) for some in names)
-        count = f"{len(group):,} cell{'s' * (len(group) > 1)}"
+        which = "; ".join(some_of(some, 4) for some in names)
+        count = counted(len(group), "cell")
         yield f"{'Failed' if failed else 'Not run'}: {count} ({which}). {reason}"

@@ -11,8 +11,8 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from fsqs.report.comparison import Options, judge
-from fsqs.report.document import Document, overview
+from fsqs.report.comparison import Options
+from fsqs.report.document import Document
 from fsqs.report.plots import plots
 from fsqs.report.rows import Row
 
@@ -30,11 +30,10 @@ def as_html(document: Document, rows: Sequence[Row], options: Options) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         drawn = [(plot, _data_address(plot.figure)) for plot in plots(rows, options.metric)]
-    summary = overview(rows, judge(rows, options), options) if len(document.tables) > 1 else None
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     cells = sum(len(row.cells) for row in rows)
-    return environment.from_string(template).render(document=document, plots=drawn, summary=summary, cells=cells)
+    return environment.from_string(template).render(document=document, plots=drawn, cells=cells)
 
 
 def _data_address(figure: Figure) -> str:

@@ -78,7 +78,7 @@ def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], gaps: Sequ
     """The records with their notes and provenance, and the cells that have no result."""
     kept = ("key", "data_digest", "encoder_fingerprint", "head_settings", "environment")
     described = [
-        {**record, "notes": cell.exam.notes, **{key: getattr(cell.record, key) for key in kept}}
+        {**record, "notes": [*cell.exam.notes, *cell.warnings], **{key: getattr(cell.record, key) for key in kept}}
         for record, cell in zip(records, cells, strict=True)
     ]
     return json.dumps({"cells": described, "gaps": list(map(asdict, gaps))}, indent=1, allow_nan=False) + "\n"

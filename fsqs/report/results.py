@@ -87,7 +87,7 @@ class Results:
             flat = records.flat_records(cells, chosen)
             return records.as_csv(flat) if format == "csv" else records.as_json(flat, cells, self.gaps)
         rows = make_rows(cells)
-        document = make_document(rows, self.gaps, chosen)
+        document = make_document(rows, self.gaps, chosen, both=format == "html")
         if format == "html":
             from fsqs.report.page import as_html
 

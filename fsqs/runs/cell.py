@@ -8,7 +8,9 @@ from typing import Any
 
 from fsqs import metrics
 from fsqs.answers import Answers
+from fsqs.digests import digest
 from fsqs.episodes import Episodes, Sampler
+from fsqs.pool import Pool
 from fsqs.protocol import Protocol
 
 _MANY_REFUSED = 0.1
@@ -33,18 +35,18 @@ class Exam:
             notes.append(f"Classes left out as too small ({len(left_out)} of {len(pool.class_names)}): {names}.")
         if conflicts := pool.conflicts():
             notes.append(f"Items with more than one label: {conflicts:,}. None is twice in an episode.")
-        refused = episodes.refused.sum() / (episodes.refused.sum() + len(episodes))
-        if refused > _MANY_REFUSED:
-            notes.append(
-                f"Warning: {refused:.0%} of the skewed draws wanted more rows than a class has and were redrawn, "
-                f"so the queries are less skewed than Dirichlet({sampler.protocol.imbalance:g})."
-            )
         return cls(episodes, pool.class_names, pool.domain_names, tuple(notes))
 
     @cached_property
     def rows_used(self) -> int:
         """How many distinct rows the episodes hold."""
         return len(self.episodes.rows())
+
+    @cached_property
+    def redrawn(self) -> float:
+        """The share of the skewed draws that wanted more rows than a class has."""
+        refused = int(self.episodes.refused.sum())
+        return refused / (refused + len(self.episodes))
 
     @cached_property
     def largest_share(self) -> float:
@@ -81,6 +83,27 @@ class Record:
     seconds: float = 0.0
     environment: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def draft(
+        cls, pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]
+    ) -> Record:
+        """Name a cell before it is computed, given the fingerprints of its encoder and its head."""
+        exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol)])[:20]
+        return cls(
+            key=digest([exam_key, encoder, vectors, head])[:20],
+            exam_key=exam_key,
+            dataset=pool.name,
+            modality=pool.inputs.modality,
+            split=pool.split,
+            per_class=pool.per_class,
+            data_digest=pool.digest,
+            protocol=protocol,
+            encoder=encoder,
+            encoder_fingerprint=vectors,
+            head=head["name"],
+            head_fingerprint=head,
+        )
+
     def to_json(self) -> dict[str, Any]:
         """Return the fields as plain values."""
         return asdict(self)
@@ -102,6 +125,16 @@ class Cell:
     record: Record
     exam: Exam
     answers: Answers
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the episodes aren't quite what the protocol says."""
+        if self.exam.redrawn <= _MANY_REFUSED:
+            return []
+        return [
+            f"Warning: {self.exam.redrawn:.0%} of the skewed draws wanted more rows than a class has and were "
+            f"redrawn, so the queries are less skewed than Dirichlet({self.record.protocol.imbalance:g})."
+        ]
 
     @cached_property
     def f1(self) -> metrics.Scores:

@@ -15,9 +15,8 @@ from fsqs.errors import FsqsError, first_line
 from fsqs.heads.registry import engine_digest
 from fsqs.locations import cache_dir
 from fsqs.progress import progress
+from fsqs.runs.job import Job
 from fsqs.runs.ledger import Ledger
-from fsqs.runs.local import encoder_of, give_up, keep, model_path
-from fsqs.runs.plan import Job
 from fsqs.runs.work import sit, vector_table
 from fsqs.tracks import Training
 from fsqs.version import __version__
@@ -54,12 +53,12 @@ def run_on_cluster(jobs: Sequence[Job], ledger: Ledger, client: Any) -> None:
     sittings = {}
     for job in _trained(jobs, ledger, client):
         try:
-            encoder = encoder_of(job, ledger)
+            encoder = job.ready_encoder(ledger)
             if id(job.pool) not in shipped:
                 shipped[id(job.pool)] = _ship(client, replace(job.pool, inputs=job.pool.inputs.portable()))
             inputs = shipped[id(job.pool)], _ship(client, encoder and encoder.portable())
         except FsqsError as error:
-            give_up(job, ledger, error)
+            job.give_up(error, ledger)
             continue
         table = client.submit(vector_table, *inputs, job.rows(), pure=False)
         for sitting in job.sittings:
@@ -71,9 +70,9 @@ def run_on_cluster(jobs: Sequence[Job], ledger: Ledger, client: Any) -> None:
             try:
                 outcomes = future.result()
             except Exception as error:
-                ledger.fail(sitting.request, sitting.heads, error)
+                sitting.give_up(error, ledger)
             else:
-                keep(sitting, outcomes, ledger)
+                sitting.keep(outcomes, ledger)
             future.release()
             advance(len(sitting.heads))
 
@@ -83,9 +82,9 @@ def _trained(jobs: Sequence[Job], ledger: Ledger, client: Any) -> list[Job]:
     from distributed import as_completed
 
     missing = {
-        model_path(job, ledger): job.training
+        job.model_path(ledger): job.training
         for job in jobs
-        if job.training and not job.training.finished(model_path(job, ledger))
+        if job.training and not job.training.finished(job.model_path(ledger))
     }
     paths = {
         client.submit(_train, _ship(client, training.portable()), path.name, pure=False): path
@@ -100,7 +99,7 @@ def _trained(jobs: Sequence[Job], ledger: Ledger, client: Any) -> list[Job]:
                 failed.add(paths[future].name)
                 for job in jobs:
                     if job.model_folder == paths[future].name:
-                        give_up(job, ledger, error)
+                        job.give_up(error, ledger)
             advance(1)
     return [job for job in jobs if job.model_folder not in failed]
 

@@ -26,6 +26,7 @@ from fsqs.atomic import atomic_path, write_json
 from fsqs.episodes import Episodes
 from fsqs.errors import FsqsError, check_version, first_line
 from fsqs.runs.cell import Cell, Exam, Gap, Record
+from fsqs.wording import some_of
 
 VERSION = 1
 
@@ -42,7 +43,11 @@ class RunFolder:
         """Open a folder that exists."""
         if not (path / "run.json").is_file():
             problem = "is not a run folder" if path.exists() else "doesn't exist"
-            raise FsqsError(f"{path} {problem}. Give the folder that `fsqs run --out` wrote.")
+            inside = sorted(str(file.parent) for file in path.glob("*/run.json"))
+            remedy = (
+                f"It holds the runs {some_of(inside, 5)}" if inside else "Give the folder that `fsqs run --out` wrote"
+            )
+            raise FsqsError(f"{path} {problem}. {remedy}.")
         with _reading(path / "run.json"):
             version = json.loads((path / "run.json").read_text(encoding="utf-8"))["version"]
         check_version(f"The run folder {path}", version, VERSION)

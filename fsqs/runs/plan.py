@@ -3,73 +3,23 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from fsqs.datasets import default_encoder, open_dataset, open_encoder
 from fsqs.digests import digest
-from fsqs.encoding.encoder import Encoder
 from fsqs.episodes import Sampler
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
 from fsqs.heads.registry import HeadSpec
 from fsqs.naming import parse_name
-from fsqs.pool import Pool, Rows
+from fsqs.pool import Pool
 from fsqs.progress import progress
 from fsqs.protocol import Protocol
 from fsqs.runs.cell import Exam, Record
+from fsqs.runs.job import Job, Sitting
 from fsqs.runs.ledger import Ledger
 from fsqs.runs.request import Request
-from fsqs.tracks import DataRequest, Training, track_for
-
-
-@dataclass(frozen=True)
-class Sitting:
-    """The heads that still have to sit one exam with one encoder."""
-
-    request: Request
-    exam: Exam
-    heads: tuple[HeadSpec, ...]
-    records: tuple[Record, ...]
-
-
-@dataclass
-class Job:
-    """All that needs one encoder's vectors of one pool, which are therefore embedded once."""
-
-    pool: Pool
-    name: str
-    hardware: Hardware
-    encoder: Encoder | None
-    """None for ready-made vectors, and for a model until it is trained."""
-    training: Training | None
-    model_folder: str = ""
-    sittings: list[Sitting] = field(default_factory=list)
-
-    def rows(self) -> Rows:
-        """Return the rows that the sittings touch."""
-        return np.unique(np.concatenate([sitting.exam.episodes.rows() for sitting in self.sittings]))
-
-
-def record_for(pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]) -> Record:
-    """Name a cell, given the fingerprints of its encoder and its head."""
-    exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol)])[:20]
-    return Record(
-        key=digest([exam_key, encoder, vectors, head])[:20],
-        exam_key=exam_key,
-        dataset=pool.name,
-        modality=pool.inputs.modality,
-        split=pool.split,
-        per_class=pool.per_class,
-        data_digest=pool.digest,
-        protocol=protocol,
-        encoder=encoder,
-        encoder_fingerprint=vectors,
-        head=head["name"],
-        head_fingerprint=head,
-    )
+from fsqs.tracks import DataRequest, track_for
 
 
 class Planner:
@@ -96,7 +46,7 @@ class Planner:
         job, vectors = self._job(request, pool, protocol)
         todo = []
         for head in request.heads:
-            record = record_for(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
+            record = Record.draft(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
             record = replace(record, request_key=request.gap_key(head))
             if self.ledger.claim(record):
                 with self.ledger.catching(request, [head]):
@@ -115,7 +65,7 @@ class Planner:
         elif request.model is not None:
             training = track_for(modality).training(request.data, protocol, request.model, hardware)
             name, settings = parse_name(str(request.encoder))
-            key = digest([training.fingerprint()])[:12]
+            key = digest(training.fingerprint())[:12]
             folder = re.sub(r"[^\w.-]", "-", f"{name}-{pool.name}-{key}")
             job = Job(pool, str(request.encoder), hardware, None, training, folder)
             vectors = {"model": name, "training": key, **settings}

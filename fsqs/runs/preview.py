@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fsqs.encoding.embedding import uncached
+from fsqs.runs.job import Job
 from fsqs.runs.ledger import Ledger
-from fsqs.runs.local import model_path
-from fsqs.runs.plan import Job
 
 
 def preview(jobs: Sequence[Job], ledger: Ledger) -> Iterator[str]:
@@ -15,13 +14,13 @@ def preview(jobs: Sequence[Job], ledger: Ledger) -> Iterator[str]:
         for sitting in job.sittings:
             protocol = sitting.records[0].protocol
             yield f"  {protocol.describe()}, seed {protocol.seed}: {', '.join(h.name for h in sitting.heads)}"
-    todo = sum(len(sitting.heads) for job in jobs for sitting in job.sittings)
+    todo = sum(job.cells for job in jobs)
     yield f"Cells: {todo:,} to compute, {ledger.reused:,} finished, {len(ledger.gaps):,} that can't run."
 
 
 def _work(job: Job, ledger: Ledger) -> str:
     if job.training:
-        return "trained" if ledger.folder and job.training.finished(model_path(job, ledger)) else "to be trained"
+        return "trained" if ledger.folder and job.training.finished(job.model_path(ledger)) else "to be trained"
     if job.encoder is None:
         return "nothing to embed"
     if job.encoder.transductive:

@@ -89,11 +89,11 @@ def test_skew_follows_the_dirichlet_law(concentration):
     assert not drawn.refused.any()
 
 
-def test_a_skew_that_does_not_fit_is_redrawn_and_reported():
+def test_a_skew_that_does_not_fit_is_redrawn_and_counted():
     pool = pool_of(np.repeat(range(9), 40))
     exam = Exam.draw(Sampler(pool, Protocol(imbalance=0.5, episodes=500)))
     assert class_counts(exam.episodes.query_labels, 5).max() == 35
-    assert 60 <= int(exam.notes[0].removeprefix("Warning: ")[:2]) <= 72
+    assert 0.60 <= exam.redrawn <= 0.72
     with pytest.raises(FsqsError, match="1000 draws in a row"):
         draw(pool_of(np.repeat(range(5), 20)), imbalance=0.1)
 

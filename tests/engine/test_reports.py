@@ -135,3 +135,17 @@ def test_a_report_replaces_no_file_unasked(cli):
     assert "--overwrite" in cli("report run --out tickets.csv", status=1).err
     assert Path("tickets.csv").read_text() == "mine"
     assert "as .pdf" in cli("report run --out r.pdf", status=1).err
+
+
+def test_redrawn_skew_is_warned_of_once_in_the_overview_and_in_each_table():
+    vectors, labels = blobs()
+    runs = [fsqs.evaluate(vectors, labels, heads="proto", imbalance=skew, episodes=50) for skew in (100, 2, 0.5)]
+    results = fsqs.Results(cell for run in runs for cell in run.cells)
+    tables, overview = (results.report("markdown", overview=overview) for overview in (False, True))
+    assert re.findall(r"less skewed than Dirichlet\((.+?)\)", tables) == ["2", "0.5"]
+    assert re.findall(r"less skewed than Dirichlet\((.+?)\)", overview) == ["0.5"]
+
+
+def test_a_folder_of_runs_is_answered_with_their_names(cli):
+    fsqs.evaluate(*blobs(), heads="proto", episodes=2).save("runs/first")
+    assert f"It holds the runs {Path('runs/first')}" in cli("report runs", status=1).err

@@ -70,7 +70,7 @@ def test_amazon_reads_whichever_files_are_there(tmp_path):
     with pytest.raises(FsqsError, match="never download unasked"):
         load("amazon-fr", tmp_path)
     (tmp_path / "amazon/dataset_en_train.json").write_text('{"review_body": null, "product_category": "toy"}')
-    assert load("amazon-en", tmp_path).notes == ("1 rows with no text were left out.",)
+    assert load("amazon-en", tmp_path).notes == ("Rows left out for having no text: 1.",)
     (tmp_path / "amazon/dataset_fr_dev.json").write_text("<html>")
     with pytest.raises(FsqsError, match="dev files of amazon-fr"):
         load("amazon-fr", tmp_path)
