@@ -1,6 +1,7 @@
 """`fsqs label`."""
 
 import logging
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -12,16 +13,26 @@ from fsqs.cli import options as o
 from fsqs.errors import FsqsError
 from fsqs.hardware import Hardware
 from fsqs.heads.catalogue import SAFE_HEAD
-from fsqs.naming import with_settings
+from fsqs.naming import build, parse_name, with_settings
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Where:
+    """Where a table has its rows."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    split: str | None = None
 
 
 def label(
     file: Annotated[str, Argument(help="A table: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or hf:ORG/NAME.")],
     out: Annotated[Path | None, Option(help="The table to write. Its extension sets the format.")] = None,
     examples: Annotated[
-        str | None, Option(help="Take labelled rows from this table too. The column flags apply to both.")
+        str | None,
+        Option(help="Take labelled rows from this table too, with any (text_column=, label_column=, split=)."),
     ] = None,
     encoder: Annotated[
         list[str] | None, Option(help="One, or several with commas to compare. Default: minilm.")
@@ -47,28 +58,28 @@ def label(
     from fsqs.datasets import open_encoder
     from fsqs.encoding.embedding import uncached
     from fsqs_text.labelling.rows import Problem
-    from fsqs_text.tables import check_output, read_table, write_table
+    from fsqs_text.tables import check_cells, check_output, read_table, write_table
 
+    examples_file, own = parse_name(examples or "")
     if out:
-        for source in filter(None, (file, examples)):
+        for source in filter(None, (file, examples_file)):
             check_output(source, out)
         refuse_existing(out, overwrite or dry_run)
     elif not dry_run:
         raise FsqsError("Name the table to write, as in --out labelled.csv.")
-    labelled = examples and read_table(examples, text_column=text_column, label_column=label_column, need_domains=False)
-    table = read_table(
-        file,
-        text_column=text_column,
-        label_column=label_column,
-        split=split,
-        need_labels=not examples,
-        need_domains=False,
-    )
+    columns = {"text_column": text_column, "label_column": label_column}
+    labelled = None
+    if examples_file:
+        where = build(_Where, "--examples", columns | own)
+        labelled = read_table(examples_file, **asdict(where), need_domains=False)
+    table = read_table(file, **asdict(_Where(**columns, split=split)), need_labels=not labelled, need_domains=False)
+    if out:
+        check_cells(table, out)
     log.info(
         "Reading %s.",
         " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items()),
     )
-    problem, hardware = Problem.of(table, labelled or None), Hardware(device, precision or "fp32")
+    problem, hardware = Problem.of(table, labelled), Hardware(device, precision or "fp32")
 
     names = o.names(",".join(encoder or ["minilm"])) or []
     if (base_url or api_key_env) and not any(name.startswith("openai:") for name in names):

@@ -64,7 +64,7 @@ def load_builtin(request: DataRequest) -> Pool:
     dataset = DATASETS[request.source]
     found = list(_records(dataset, request))
     records = [record for record in found if isinstance(record.text, str) and record.text.strip()]
-    empty = [f"{len(found) - len(records):,} rows with no text were left out."] * (len(records) < len(found))
+    empty = [f"Rows left out for having no text: {len(found) - len(records):,}."] * (len(records) < len(found))
     if not records:
         raise _nothing_found(request)
     texts = Texts([record.text for record in records])

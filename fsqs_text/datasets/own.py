@@ -30,7 +30,7 @@ def load_own(request: DataRequest) -> Pool:
         identities=texts.identities(),
         split=request.split,
         per_class=PER_CLASS,
-        notes=(f"{blank:,} rows with no label were left out.",) if blank else (),
+        notes=(f"Rows left out for having no label: {blank:,}.",) if blank else (),
     )
 
 

@@ -15,6 +15,7 @@ from fsqs.encoding.encoder import Encoder
 from fsqs.evaluation import probabilities
 from fsqs.heads.base import Head
 from fsqs.progress import progress
+from fsqs.wording import some_of
 from fsqs_text.labelling.rows import Problem
 from fsqs_text.labelling.validation import Validation, cross_validate, rank
 from fsqs_text.tables import Table
@@ -78,8 +79,7 @@ class Labelling:
             110,
         )
         if lone := [self.problem.class_names[k] for k in np.flatnonzero(np.bincount(self.problem.labels) == 1)]:
-            names = ", ".join(lone[:10]) + ", ..." * (len(lone) > 10)
-            yield f"Classes with one example, which the estimate can't test: {names}."
+            yield f"Classes with one example, which the estimate can't test: {some_of(lone, 10)}."
 
 
 def _as_given(names: tuple[str, ...], table: Table) -> list[str | float]:

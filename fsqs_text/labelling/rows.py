@@ -10,7 +10,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from fsqs.errors import FsqsError
-from fsqs.pool import Rows, encode_values, first_seen_codes
+from fsqs.pool import Rows, conflicting_items, encode_values, first_seen_codes
 from fsqs_text.datasets.own import labelled_rows, name_rows
 from fsqs_text.tables import Table
 from fsqs_text.texts import Texts, comparable
@@ -62,10 +62,12 @@ class Problem:
         problem._give_notices()
         return problem
 
+    def conflicts(self) -> Rows:
+        """Return the items that the examples give more than one label."""
+        return conflicting_items(self.items[: len(self.labels)], self.labels)
+
     def _give_notices(self) -> None:
-        examples = len(self.labels)
-        pairs = np.unique(np.stack([self.items[:examples], self.labels]), axis=1)
-        if len(torn := np.flatnonzero(np.bincount(pairs[0]) > 1)):
+        if len(torn := self.conflicts()):
             text = self.texts.texts[int(np.argmax(self.items == torn[0]))]
             log.warning("Texts with more than one label: %d, such as %r.", len(torn), text[:60])
         sizes = dict(zip(self.class_names, np.bincount(self.labels), strict=True))

@@ -43,7 +43,7 @@ def assign_folds(problem: Problem, seed: int) -> Rows:
     """
     items = problem.items[: len(problem.labels)]
     pairs = np.unique(np.stack([items, problem.labels]), axis=1)
-    pairs = pairs[:, np.bincount(pairs[0])[pairs[0]] == 1]
+    pairs = pairs[:, ~np.isin(pairs[0], problem.conflicts())]
     pairs = pairs[:, np.bincount(pairs[1])[pairs[1]] > 1]
     order = np.lexsort((np.random.PCG64(seed).random_raw(pairs.shape[1]), pairs[1]))
     fold_of_item = np.full(items.max() + 1, -1)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fsqs.errors import FsqsError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # begins with UTF-16's mark, so it comes first
@@ -45,7 +45,7 @@ def read_text(path: Path) -> str:
             f"{path.name}, line {line} holds a NUL byte: the file is damaged, or is not text. Save it again as UTF-8."
         )
     if encoding == "windows-1252":
-        logger.warning(
+        log.warning(
             "%s is not UTF-8, so it was read as Windows-1252. If its letters look wrong, save it as UTF-8.",
             path.name,
         )

@@ -17,7 +17,7 @@ from fsqs_text.tables.decoding import read_text
 from fsqs_text.tables.formulas import guard, is_formula
 from fsqs_text.tables.table import Sheet
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 50_000
@@ -43,7 +43,7 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     only_texts = "label" not in wanted.required and wanted.choices["text"] is None
     tabbed = delimiter == "\t" and len(header) > 1
     if suffix == ".txt" and only_texts and not tabbed and not wanted.named_in(header):
-        logger.warning("%s has no known column name at its top, so each line was read as one text.", name)
+        log.warning("%s has no known column name at its top, so each line was read as one text.", name)
         rows, _ = _parse(name, text, first_line, delimiter=_NO_DELIMITER, quoting=csv.QUOTE_NONE)
         return Sheet(name, ["text"], rows, range(1, len(rows) + 1))
 
@@ -60,7 +60,7 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
         rows, lines = _parse(name, text, first_line, quoting=csv.QUOTE_NONE, **dialect)
         if any(row and len(row) != len(header) for row in rows):
             raise
-        logger.warning("%s doesn't follow CSV quoting, so its quotation marks were read as text.", name)
+        log.warning("%s doesn't follow CSV quoting, so its quotation marks were read as text.", name)
     start = find_header(rows, wanted) + 1
     _check_widths(name, len(rows[start - 1]), rows[start:], lines[start:], delimiter)
     numbers = range(start + 1, len(rows) + 1)
@@ -77,7 +77,7 @@ def write_delimited(path: Path, columns: list[Cell], rows: list[list[Cell]], del
             guarded += sum(map(is_formula, texts))
             writer.writerow(map(guard, texts))
     if guarded:
-        logger.warning(
+        log.warning(
             "Put an apostrophe before %d cell(s) that a spreadsheet would run as a formula. "
             "An .xlsx or .json output keeps them exactly.",
             guarded,

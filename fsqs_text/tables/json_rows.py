@@ -14,7 +14,7 @@ from fsqs_text.tables.decoding import read_text
 from fsqs_text.tables.limits import too_deep
 from fsqs_text.tables.table import Sheet, sheet_of_records
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _SHAPE = 'Save one object per row, such as {"text": "My card is lost", "label": "cards"}.'
 
@@ -89,7 +89,7 @@ def _rows_of(name: str, document: Any) -> list[Any]:
         raise FsqsError(f"{name} holds several lists of rows: {quoted(wrapped)}. Save each in its own file.")
     if len(wrapped) == 1 and not (all_lists and len(lists) > 1 and len(lengths) == 1):
         if others := [key for key in document if key != wrapped[0]]:
-            logger.warning("%s: read the rows under %r, and left out %s.", name, wrapped[0], quoted(others))
+            log.warning("%s: read the rows under %r, and left out %s.", name, wrapped[0], quoted(others))
         return lists[wrapped[0]]
     if all_lists:
         if len(lengths) > 1:

@@ -12,7 +12,7 @@ from fsqs_text.tables.cells import Cell, as_text, is_missing
 from fsqs_text.tables.limits import check_shape, check_unpacked_size
 from fsqs_text.tables.table import Sheet
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def read_parquet(path: Path) -> Sheet:
@@ -51,5 +51,5 @@ def _array(name: str, cells: list[Cell]) -> Any:
         else:
             if "struct<>" not in str(array.type):  # Parquet has no empty objects
                 return array
-    logger.warning("Column %r has no one type that Parquet can store, so it was written as text.", name)
+    log.warning("Column %r has no one type that Parquet can store, so it was written as text.", name)
     return pa.array([None if is_missing(cell) else as_text(cell) for cell in cells], type=pa.string())

@@ -16,7 +16,7 @@ from fsqs_text.tables.spellings import merge_spellings
 from fsqs_text.tables.table import Sheet, Table
 from fsqs_text.tables.tidying import tidy
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 BLANK_DOMAIN = "(blank)"
 
@@ -44,7 +44,7 @@ def read_table(
     sheet = tidy(_read_sheet(str(source), wanted, split))
     found = find_columns(sheet, wanted)
     if len(sheet.columns) == 1 and not wanted.named_in(sheet.columns):
-        logger.warning(
+        log.warning(
             "%s: took %s as the header. If it is a text, add a first row that says 'text'.",
             sheet.name,
             quoted(sheet.columns),
@@ -68,6 +68,7 @@ def read_table(
         used={role: as_name(sheet.columns[index]) for role, index in found.items()},
         source=str(source),
         delimiter=sheet.delimiter,
+        title=sheet.title,
     )
 
 
@@ -110,7 +111,7 @@ def _column(sheet: Sheet, role: str, index: int) -> list[str]:
     if sheet.delimiter is not None:
         plain = list(map(unguard, cells))
         if count := sum(before != after for before, after in zip(cells, plain, strict=True)):
-            logger.warning("%s: read %d %s(s) without the apostrophe that marks them as text.", sheet.name, count, role)
+            log.warning("%s: read %d %s(s) without the apostrophe that marks them as text.", sheet.name, count, role)
         return plain
     for number, cell in zip(sheet.row_numbers, cells, strict=True):
         if isinstance(cell, list | tuple | dict):
@@ -129,7 +130,7 @@ def _warn_of_swallowed_rows(sheet: Sheet, texts: list[str], labels: list[str | N
     for number, text in zip(sheet.row_numbers, texts, strict=True):
         lines = text.split("\n")[:-1]
         if any(not known.isdisjoint(line.split(sheet.delimiter)[1:]) for line in lines):
-            logger.warning(
+            log.warning(
                 "%s, row %d has a text that seems to contain other rows. Look for a stray quote in it.",
                 sheet.name,
                 number,

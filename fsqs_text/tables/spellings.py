@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from fsqs_text.tables.cells import fold, quoted
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def merge_spellings(names: list[str], what: str) -> list[str | None]:
@@ -25,7 +25,7 @@ def merge_spellings(names: list[str], what: str) -> list[str | None]:
             notes.append(f"{quoted((name for name in spellings if name != winner), 4)} as {winner!r}")
     if notes:
         more = f"; and {len(notes) - 10} more" if len(notes) > 10 else ""
-        logger.warning(
+        log.warning(
             "%s that differ only in case, spacing or Unicode form are one. Read %s%s.",
             what,
             "; ".join(notes[:10]),

@@ -21,6 +21,7 @@ class Table:
     used: dict[str, str] = field(default_factory=dict)  # "text", "label", "domain" -> the column taken
     source: str = ""
     delimiter: str | None = None  # if the source is delimited text
+    title: str | None = None  # if the source is a workbook: the sheet's
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Sheet:
     row_numbers: Sequence[int]
     delimiter: str | None = None
     above: Sequence[Sequence[Cell]] = ()  # the rows before the header
+    title: str | None = None
 
 
 def sheet_of_records(

@@ -9,7 +9,7 @@ from fsqs_text.tables import limits
 from fsqs_text.tables.cells import Cell, count_filled, is_blank, quoted
 from fsqs_text.tables.table import Sheet
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -29,9 +29,9 @@ def tidy(sheet: Sheet) -> Sheet:
             _check_cells(f"{sheet.name}, row {number}", row)
 
     if titles := [next(cell for cell in row if not is_blank(cell)) for row in sheet.above if count_filled(row)]:
-        logger.warning("%s: left out %d row(s) above the header: %s.", sheet.name, len(titles), quoted(titles, 3))
+        log.warning("%s: left out %d row(s) above the header: %s.", sheet.name, len(titles), quoted(titles, 3))
     if empty := kept[-1] + 1 - len(kept):
-        logger.warning("%s: left out %d empty row(s).", sheet.name, empty)
+        log.warning("%s: left out %d empty row(s).", sheet.name, empty)
     padding = [None if sheet.delimiter is None else ""] * width
     columns, *rows = (row if len(row) == width else (row + padding)[:width] for row in (sheet.columns, *rows))
     return replace(sheet, columns=columns, rows=rows, row_numbers=numbers)

@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from fsqs_text.tables.columns import Wanted, find_columns, find_header
 from fsqs_text.tables.limits import check_shape, check_unpacked_size
 from fsqs_text.tables.table import Sheet
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
 
@@ -47,26 +48,31 @@ def read_workbook(path: Path, wanted: Wanted, title: str | None) -> Sheet:
         raise FsqsError(f"{path.name} has several sheets: {listing}. Name the one to read with --split.")
     [title] = fitting
     if others := [other for other in sheets if other != title]:
-        logger.warning("%s: read sheet %r, and left out %s.", path.name, title, quoted(others))
+        log.warning("%s: read sheet %r, and left out %s.", path.name, title, quoted(others))
     if formulas[title]:
-        logger.warning(
+        log.warning(
             "%s: read %d formula(s) as their saved values, or as text where no value was saved.",
             sheets[title].name,
             formulas[title],
         )
-    return sheets[title]
+    return replace(sheets[title], title=title)
 
 
-def write_workbook(path: Path, columns: list[Cell], rows: Grid) -> None:
-    """Write one sheet, in which no string becomes a formula."""
+def storable_grid(columns: list[Cell], rows: Grid) -> Grid:
+    """Return the header and the rows as Excel can hold them, or say why it can't."""
     if len(rows) >= EXCEL_ROWS or len(columns) > EXCEL_COLUMNS:
         raise FsqsError(
             f"An Excel sheet holds at most {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns. "
             "Write a .csv or .parquet file instead."
         )
-    grid = [[_storable(cell, number) for cell in row] for number, row in enumerate((columns, *rows), 1)]
+    return [[_storable(cell, number) for cell in row] for number, row in enumerate((columns, *rows), 1)]
+
+
+def write_workbook(path: Path, columns: list[Cell], rows: Grid, title: str) -> None:
+    """Write one sheet, in which no string becomes a formula."""
+    grid = storable_grid(columns, rows)
     book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet("Sheet1")
+    sheet = book.create_sheet(title)
     for row in grid:
         sheet.append([_string_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
     book.save(content)  # in memory first: openpyxl can't clean up after a full disk

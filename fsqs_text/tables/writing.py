@@ -14,7 +14,7 @@ from fsqs_text.tables.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, SUFFIXES
 from fsqs_text.tables.json_rows import write_json_rows
 from fsqs_text.tables.table import Table
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def check_output(source: str | Path, out: Path) -> None:
@@ -32,6 +32,14 @@ def check_output(source: str | Path, out: Path) -> None:
             raise FsqsError(f"Cannot write {out}: {folder} is not a writable folder. Choose another place.")
     except OSError as error:
         raise FsqsError(f"Cannot write {out}: {error.strerror or error}. Choose another path.") from error
+
+
+def check_cells(table: Table, out: Path) -> None:
+    """Refuse a table that `out`'s format can't hold. Call it before any long work."""
+    if out.suffix.lower() == ".xlsx":
+        from fsqs_text.tables.workbook import storable_grid
+
+        storable_grid(table.columns, table.rows)
 
 
 def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]], out: Path) -> None:
@@ -56,7 +64,7 @@ def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]],
         else:
             from fsqs_text.tables.workbook import write_workbook
 
-            write_workbook(scratch, columns, rows)
+            write_workbook(scratch, columns, rows, table.title or "Sheet1")
 
 
 def _make_room(columns: list[Cell], added: Collection[str]) -> list[Cell]:
@@ -65,7 +73,7 @@ def _make_room(columns: list[Cell], added: Collection[str]) -> list[Cell]:
     for index, column in enumerate(columns):
         if fold(as_name(column)) in needed:
             columns[index] = _unused(f"previous_{as_name(column).strip()}", [*columns, *added])
-            logger.warning("The input already has a column %r; it is kept as %r.", column, columns[index])
+            log.warning("The input already has a column %r; it is kept as %r.", column, columns[index])
     return columns
 
 
@@ -76,7 +84,7 @@ def _distinct(columns: list[Cell]) -> list[str]:
         name = as_name(column)
         if is_blank(column) or name in names:
             name = _unused(f"column_{number}" if is_blank(column) else name, [*columns, *names])
-            logger.warning("Column %d has no name of its own, so it is written as %r.", number, name)
+            log.warning("Column %d has no name of its own, so it is written as %r.", number, name)
         names.append(name)
     return names
 

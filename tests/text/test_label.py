@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 from fsqs_text.labelling.rows import Problem
@@ -51,6 +52,32 @@ def test_blank_rows_are_labelled_and_the_rest_kept(label, server):
     assert [row["predicted_label"] for row in written()] == [""] * 15 + truth[15:]
     assert "Expected accuracy: 100.0% (95% interval 79.6 to 100.0, on 15 held-out examples)" in summary
     assert sorted(server.texts) == sorted(text for _, text, _ in rows)
+
+
+def test_the_examples_may_have_columns_of_their_own(label):
+    rows, truth = tickets()
+    write("examples.csv", rows[:15], header=("id", "Words", "Kind"))
+    write("new.csv", [row[:2] for row in rows[15:]], header=("id", "Letter"))
+    command = "new.csv --out out.csv --text-column Letter --examples examples.csv"
+    assert "Did you mean 'text_column'" in label(f"{command}(text=Words)", status=1).err
+    label(f"{command}(text_column=Words,label_column=3)")
+    assert [row["predicted_label"] for row in written()] == truth[15:]
+
+
+def test_a_workbook_keeps_the_name_of_its_sheet(label):
+    book = openpyxl.Workbook()
+    book.active.title = "March"
+    for row in [("id", "text", "label"), *tickets()[0]]:
+        book.active.append(row)
+    book.save("in.xlsx")
+    label("in.xlsx --out out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").sheetnames == ["March"]
+
+
+def test_a_cell_that_the_output_cannot_hold_is_refused_before_any_text_is_sent(label, server):
+    write("in.csv", [*tickets()[0], ("x", "word " * 7000, "")])
+    assert "Row 62 of the output has a cell longer" in label("in.csv --out out.xlsx", status=1).err
+    assert not server.texts
 
 
 def test_examples_from_another_file_and_a_class_of_one(label):
@@ -127,7 +154,7 @@ def test_a_table_is_a_dataset_and_the_key_is_stored_nowhere(cli, monkeypatch, tm
     with EmbeddingServer(key="secret-for-this-test") as server:
         done = cli(f"run --dataset in.csv --encoder openai:m --base-url {server.url} --api-key-env MY_KEY --out run")
     assert "100.00 ± 0.00" in done.out
-    assert "15 rows with no label were left out" in done.out
+    assert "Rows left out for having no label: 15" in done.out
     assert not any(b"secret-for" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 

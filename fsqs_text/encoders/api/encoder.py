@@ -10,6 +10,7 @@ from typing import Any
 
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.errors import FsqsError
+from fsqs.wording import counted
 from fsqs_text.encoders.api.batches import count_requests, prepare
 from fsqs_text.encoders.api.dispatch import Dispatcher
 from fsqs_text.encoders.api.endpoint import Endpoint
@@ -97,9 +98,9 @@ class ApiEncoder(Encoder):
         size = sum(item.size for item in prepared)
         cut = sum(item.truncated for item in prepared)
         return (
-            f"{_counted(len(prepared), 'text')} to send to {Endpoint.resolve(self.base_url).address}: "
-            f"about {_counted(math.ceil(size / BYTES_PER_TOKEN), 'token')} (at most {size:,}), "
-            f"in {_counted(count_requests(prepared, self.batch_size), 'request')}"
+            f"{counted(len(prepared), 'text')} to send to {Endpoint.resolve(self.base_url).address}: "
+            f"about {counted(math.ceil(size / BYTES_PER_TOKEN), 'token')} (at most {size:,}), "
+            f"in {counted(count_requests(prepared, self.batch_size), 'request')}"
             + (f"; {cut:,} cut to {self.max_bytes:,} bytes" if cut else "")
         )
 
@@ -115,7 +116,3 @@ class ApiEncoder(Encoder):
 
         with closing(Connection(endpoint, key, self.timeout)) as connection:
             yield from Dispatcher(Sender(self, connection), prepared, self.batch_size, self.concurrency).run()
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from fsqs.errors import FsqsError, UnavailableError
 from fsqs_text.encoders.api.endpoint import Endpoint
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _PIECE = 8  # a word that shares this many characters in a row with a key is an echo of it
 
@@ -46,7 +46,7 @@ def choose_key(endpoint: Endpoint, variable: str | None) -> Key | None:
     if not re.fullmatch(r"[!-~]+", key.secret):
         raise FsqsError(f"{variable} holds spaces, line breaks or non-ASCII text. Set it to the key alone.")
     if endpoint.scheme == "http" and not endpoint.is_loopback:
-        logger.warning("The key in %s goes to %s unencrypted. Use https.", variable, endpoint.address)
+        log.warning("The key in %s goes to %s unencrypted. Use https.", variable, endpoint.address)
     return key
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fsqs_text.encoders.api.connection import Connection
     from fsqs_text.encoders.api.encoder import ApiEncoder
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 FEW_RETRIES = 2
 
@@ -86,7 +86,7 @@ class Sender:
         with self._lock:
             if failure.status not in self._reported:
                 self._reported.add(failure.status)
-                logger.warning("A request to %s failed (%s). Retrying in %.2f s.", self._host, failure, seconds)
+                log.warning("A request to %s failed (%s). Retrying in %.2f s.", self._host, failure, seconds)
         self.stopped.wait(seconds)
 
     def _read(self, content: bytes, batch: list[Input]) -> Encoded:
