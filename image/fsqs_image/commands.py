@@ -13,9 +13,15 @@ from fsqs.hardware import Hardware
 from fsqs.naming import build
 from fsqs_image.training.settings import TrainingSettings as Defaults
 
+_Dataset = Annotated[str, Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
+_Split = Annotated[str | None, Option(help="Default: test, if there is one.")]
+_PerClass = Annotated[int | None, Option(help="Sample this many images per class and domain. Default: all.")]
+_LabelColumn = Annotated[str | None, Option(help="A `datasets` folder's column of labels.")]
+_DomainColumn = Annotated[str | None, Option(help="Its column of domains, or none.")]
+
 
 def train(
-    dataset: o.Dataset,
+    dataset: _Dataset,
     out: Annotated[Path, Option(help="The model's folder. Repeat the command to resume.")],
     backbone: Annotated[str | None, Option(help="conv4 or resnet18. Default: conv4 up to 84 px.")] = None,
     head: Annotated[
@@ -41,13 +47,13 @@ def train(
     support_domains: o.SupportDomains = None,
     query_domains: o.QueryDomains = None,
     split: Annotated[str | None, Option(help="The split to train on. Default: train.")] = None,
-    per_class: o.PerClass = None,
+    per_class: _PerClass = None,
     drop_small_classes: o.DropSmall = False,
-    label_column: o.LabelColumn = None,
-    domain_column: o.DomainColumn = None,
+    label_column: _LabelColumn = None,
+    domain_column: _DomainColumn = None,
     data_dir: o.DataDir = None,
     device: o.Device = "auto",
-    precision: o.Precision = None,
+    precision: Annotated[str, Option(help="fp32, or bf16 for mixed precision.")] = "fp32",
     workers: Annotated[int | None, Option(min=0, help="Processes that prepare images. Default: none on a CPU.")] = None,
 ) -> None:
     """Train an image backbone, for `fsqs run --encoder FOLDER`."""
@@ -76,7 +82,7 @@ def train(
     request = parse_dataset(
         dataset, data_dir, seed, {**data, "label_column": label_column, "domain_column": domain_column}
     )
-    hardware = Hardware(device, precision or "fp32")
+    hardware = Hardware(device, precision)
     hardware.torch_device()
     training = replace(plan_training(request, settings, {**protocol, **domains}, hardware), workers=workers)
     training.run(out)
@@ -85,7 +91,7 @@ def train(
 
 
 def draw(
-    dataset: o.Dataset,
+    dataset: _Dataset,
     out: Annotated[Path, Option(help="The picture to write: .png, .jpg, .pdf or .svg.")],
     episode: Annotated[int, Option(min=0, help="Which of the seed's episodes to draw.")] = 0,
     ways: o.Ways = None,
@@ -96,11 +102,11 @@ def draw(
     shift: o.Shift = None,
     support_domains: o.SupportDomains = None,
     query_domains: o.QueryDomains = None,
-    split: o.Split = None,
-    per_class: o.PerClass = None,
+    split: _Split = None,
+    per_class: _PerClass = None,
     drop_small_classes: o.DropSmall = False,
-    label_column: o.LabelColumn = None,
-    domain_column: o.DomainColumn = None,
+    label_column: _LabelColumn = None,
+    domain_column: _DomainColumn = None,
     data_dir: o.DataDir = None,
     overwrite: o.Overwrite = False,
 ) -> None:

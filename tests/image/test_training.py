@@ -1,6 +1,7 @@
 """Backbones, training, checkpoints and image encoders."""
 
 import pickle
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from fsqs.hardware import Hardware
 from fsqs.protocol import Protocol
 from fsqs_image.models import checkpoint
 from fsqs_image.models.backbones import Conv4, ResNet18
+from fsqs_image.training.settings import TrainingSettings
+from fsqs_image.training.steps import Steps
 from tests.toy import csv_rows, start_fsqs, wait_until, write_image_folders
 
 SHAPE = "--dataset set --shots 1 --queries 3"
@@ -111,6 +114,26 @@ def test_ftnet_tunes_a_copy_in_each_episode(cli, model):
     assert tuned[1:].allclose(fsqs.head("ftnet", steps=3).logits(second))
     assert not tuned.allclose(fsqs.head("ftnet", steps=0).logits(both))
     assert set(scores(cli, "--encoder model --heads proto,ftnet(steps=1)")) == {"proto", "ftnet(steps=1)"}
+
+
+def test_ftnet_is_tuned_on_each_sets_own_statistics(model):
+    pool = open_dataset(parse_dataset("set", None, 0, {}))
+    drawn = Sampler(pool, Protocol(5, 1, 3, 1, shift=True)).draw()
+    task = open_encoder("model", "image", Hardware("cpu")).task_source(pool).task(drawn, torch.device("cpu"))
+    before = deepcopy(task.network.state_dict())
+    # At this rate the weights stay put, so only batch norm's statistics can change the answer.
+    still, untuned = (fsqs.head("ftnet", steps=steps, rate=1e-30).logits(task) for steps in (3, 0))
+    assert not still.allclose(untuned, atol=1e-3)
+    torch.testing.assert_close(task.network.state_dict(), before, atol=0, rtol=0)
+
+
+def test_a_loader_process_passes_on_a_refusal_as_it_was_made():
+    pool = open_dataset(parse_dataset("set", None, 0, {}))
+    for path in Path("set/test").rglob("*.png"):
+        path.write_text("no image")
+    steps = Steps(Sampler(pool, Protocol(5, 1, 3)), TrainingSettings(), 16)
+    with pytest.raises(fsqs.FsqsError, match=r"^Cannot read the image \S+: it is not an image"):
+        next(steps.loader(range(1), torch.device("cpu"), workers=1))
 
 
 class Bomb:

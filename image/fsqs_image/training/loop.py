@@ -102,7 +102,7 @@ class ImageTraining(Training):
         history = files.restore(network, optimizer)
         done = history[-1]["episodes"] if history else 0
         remaining = range(steps.after(done), steps.after(total))
-        batches = iter(steps.loader(remaining, self.hardware.torch_device(), self.workers))
+        batches = steps.loader(remaining, self.hardware.torch_device(), self.workers)
         with progress("Training steps", remaining.stop) as advance:
             advance(remaining.start)
             while done < total:

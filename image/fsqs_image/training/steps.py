@@ -3,7 +3,7 @@
 import math
 import multiprocessing
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -26,7 +26,7 @@ Batch = tuple[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
-class Steps(Dataset[Batch]):
+class Steps(Dataset[Batch | FsqsError]):
     """An episode a step, or for ERM a batch drawn from all classes and domains."""
 
     sampler: Sampler
@@ -39,7 +39,13 @@ class Steps(Dataset[Batch]):
         images = episodes * protocol.ways * (protocol.shots + protocol.queries)
         return math.ceil(images / self.settings.batch_size) if self.settings.method == "erm" else episodes
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> Batch | FsqsError:
+        try:
+            return self._batch(step)
+        except FsqsError as error:  # if raised in a loader's process, it would arrive with a traceback as its message
+            return error
+
+    def _batch(self, step: int) -> Batch:
         pool = self.sampler.pool
         if self.settings.method == "erm":
             draws = np.random.PCG64([self.sampler.protocol.seed, step]).random_raw(self.settings.batch_size)
@@ -52,16 +58,19 @@ class Steps(Dataset[Batch]):
         images = cast(Images, pool.inputs).load(rows, draw=step + 1)
         return stacked(images, self.side), torch.from_numpy(labels)
 
-    def loader(self, steps: range, device: torch.device, workers: int | None) -> Iterable[Batch]:
+    def loader(self, steps: range, device: torch.device, workers: int | None) -> Iterator[Batch]:
         """Yield the batches of `steps`. For a GPU, other processes decode and corrupt them ahead."""
         if workers is None:
             may_fork = device.type == "cuda" and not multiprocessing.current_process().daemon
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
             workers = min(12, cores - 1) if may_fork else 0
         pinned = device.type == "cuda"
-        return DataLoader(
+        for batch in DataLoader(
             self, None, sampler=steps, num_workers=workers, pin_memory=pinned, generator=torch.Generator()
-        )
+        ):
+            if isinstance(batch, FsqsError):
+                raise batch
+            yield batch
 
     def loss(self, network: Network, head: Head, batch: Batch) -> Tensor:
         """The cross-entropy of the queries, or of the whole batch under ERM."""
