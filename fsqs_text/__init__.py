@@ -1,1 +1,1 @@
-"""The text track: datasets, encoders, users' tables and labelling."""
+"""The text track: datasets, encoders and labelling."""

@@ -57,8 +57,8 @@ def label(
 
     from fsqs.datasets import open_encoder
     from fsqs.encoding.embedding import uncached
+    from fsqs.tables import check_cells, check_output, read_table, write_table
     from fsqs_text.labelling.rows import Problem
-    from fsqs_text.tables import check_cells, check_output, read_table, write_table
 
     examples_file, own = parse_name(examples or "")
     if out:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from fsqs.errors import FsqsError
 from fsqs.pool import Pool
+from fsqs.tables import Table, read_table
 from fsqs.tracks import DataRequest
 from fsqs_text.datasets.builtin import PER_CLASS
-from fsqs_text.tables import Table, read_table
 from fsqs_text.texts import Texts
 
 

@@ -15,10 +15,10 @@ from fsqs.encoding.encoder import Encoder
 from fsqs.evaluation import probabilities
 from fsqs.heads.base import Head
 from fsqs.progress import progress
+from fsqs.tables import Table
 from fsqs.wording import some_of
 from fsqs_text.labelling.rows import Problem
 from fsqs_text.labelling.validation import Validation, cross_validate, rank
-from fsqs_text.tables import Table
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from fsqs.errors import FsqsError
 from fsqs.pool import Rows, conflicting_items, encode_values, first_seen_codes
+from fsqs.tables import Table
 from fsqs_text.datasets.own import labelled_rows, name_rows
-from fsqs_text.tables import Table
 from fsqs_text.texts import Texts, comparable
 
 log = logging.getLogger(__name__)

@@ -164,3 +164,44 @@ def test_linked_class_folders_are_read(tmp_path):
     for name, target in (("a", "store/a"), ("b", "store/b"), ("loop", "subset")):
         Path("subset", name).symlink_to(tmp_path / target)
     assert (len(load("subset")), load("subset").class_names) == (8, ("a", "b"))
+
+
+def listed(content, name="metadata.csv", **settings):
+    path = Path("listed", name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content, encoding="utf-8")
+    for shade, stem in enumerate("abcd"):
+        Image.new("L", (4, 4), shade).save(path.with_name(f"{stem}.png"))
+    return open_dataset(parse_dataset("listed", None, 0, settings))
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", ", "])
+def test_a_metadata_file_keeps_its_labels_as_typed(delimiter):
+    rows = "File Name,Label,Domain\na.png,NA,café\nb.png,007,cafe\u0301 \nc.png,7,Café\nd.png,NA,café\n"
+    pool = listed(rows.replace(",", delimiter))
+    assert [pool.class_names[label] for label in pool.labels] == ["NA", "007", "7", "NA"]
+    assert [pool.domain_names[domain] for domain in pool.domains] == ["café", "café", "Café", "café"]
+    assert [image[0, 0, 0] for image in pool.inputs.load(pool.rows)] == [0, 1, 2, 3]
+
+
+def test_names_that_differ_in_case_stay_apart_with_a_notice(caplog):
+    assert listed("file_name,label\na.png,a\nb.png,A\n").class_names == ("A", "a")
+    assert "classes differ only in case, and are kept apart: A, a." in caplog.text
+
+
+def test_metadata_files_are_split_by_their_folders():
+    listed('{"file_name": "a.png", "kind": "old"}', "train/metadata.jsonl", label_column="kind")
+    assert listed("file_name,kind\nb.png,new", "test/metadata.csv", label_column="kind").class_names == ("new",)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("file_name,label\na.png,x\nb.png,\n", "row 3 has no label"),
+        ("file_name,label\nz.png,x\n", "lists 'z.png', and there is no such file"),
+        ("photo,label\na.png,x\n", "Call the column of files file_name"),
+    ],
+)
+def test_a_bad_metadata_file_is_explained(content, message):
+    with pytest.raises(FsqsError, match=message):
+        listed(content)

@@ -8,9 +8,9 @@ import numpy as np
 import openpyxl
 import pytest
 
+from fsqs.tables import read_table
 from fsqs_text.labelling.rows import Problem
 from fsqs_text.labelling.validation import Validation, assign_folds, rank
-from fsqs_text.tables import read_table
 from tests.embedding_server import EmbeddingServer
 from tests.toy import csv_rows, start_fsqs, wait_until
 

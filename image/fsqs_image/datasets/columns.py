@@ -47,17 +47,16 @@ class Records:
 
 
 def folder_parts(folder: Path) -> list[Part]:
-    """List the parts of a folder of Parquet files, a saved dataset, or images with a metadata file."""
+    """List the parts of a folder of Parquet files, or of a saved dataset."""
     files = visible_files(folder)
     if parquet := [path for path in files if path.suffix == ".parquet"]:
         return [_parquet_part(path) for path in parquet]
-    names = {path.name for path in files}
-    if not names & {"state.json", "metadata.csv", "metadata.jsonl"}:
+    if not any(path.name == "state.json" for path in files):
         return []
     import datasets
 
     try:
-        saved = datasets.load_from_disk(folder) if "state.json" in names else datasets.load_dataset(str(folder))
+        saved = datasets.load_from_disk(folder)
     except Exception as error:
         raise FsqsError(f"Cannot read {folder} as a `datasets` folder: {first_line(error)}") from error
     return _dataset_parts(saved if isinstance(saved, dict) else {"train": saved}, str(folder))

@@ -1,4 +1,4 @@
-"""Reading images that are sorted into folders."""
+"""Reading images that are sorted into folders, or listed in a metadata file."""
 
 import logging
 from collections import Counter
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fsqs.digests import visible_files
 from fsqs.errors import FsqsError
+from fsqs.tables import read_listing
 from fsqs_image.datasets.columns import Records
 from fsqs_image.decoding import SUFFIXES
 
@@ -33,4 +34,21 @@ def read_folders(roots: list[Path]) -> Records:
     records = Records()
     for path, parts in found:
         records.add(path, str(path), parts[-1], parts[0] if len(parts) == 2 else "")
+    return records
+
+
+def listings(folder: Path) -> list[Path]:
+    """Find the metadata files below `folder`."""
+    return [path for path in visible_files(folder) if path.name.lower() in ("metadata.csv", "metadata.jsonl")]
+
+
+def read_listings(paths: list[Path], label_column: str | None, domain_column: str | None) -> Records:
+    """Read the images that metadata files name, each relative to its metadata file."""
+    records = Records()
+    for path in paths:
+        for name, label, domain in read_listing(path, label_column, domain_column):
+            file = path.parent / name.replace("\\", "/")
+            if not file.is_file():
+                raise FsqsError(f"{path} lists {name!r}, and there is no such file beside it. Correct that row.")
+            records.add(file, str(file), label, domain)
     return records

@@ -1,15 +1,20 @@
-"""A user's own images: folders of classes, or a `datasets` folder or hub dataset."""
+"""A user's own images: folders of classes, a metadata file, or a `datasets` folder or hub dataset."""
 
+import logging
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.pool import Pool
 from fsqs.tracks import DataRequest
+from fsqs.wording import some_of
 from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records
-from fsqs_image.datasets.folders import read_folders
+from fsqs_image.datasets.folders import listings, read_folders, read_listings
 from fsqs_image.images import StoredImages
 
+log = logging.getLogger(__name__)
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "dev": "val", "test": "test"}
 
 
@@ -26,6 +31,10 @@ def load_own(request: DataRequest) -> Pool:
     if parts:
         split = _chosen_split(request, {_split_name(part.split) for part in parts})
         records = _from_parts(request, [part for part in parts if split in (None, _split_name(part.split))])
+    elif listed := {path: _split_of(path.relative_to(folder)) for path in listings(folder)}:
+        split = _chosen_split(request, set(listed.values()))
+        chosen = [path for path, own in listed.items() if split in (None, own)]
+        records = read_listings(chosen, request.label_column, request.domain_column)
     else:
         request.refuse("label_column", "domain_column")
         below = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] not in "._")
@@ -33,7 +42,23 @@ def load_own(request: DataRequest) -> Pool:
         split = _chosen_split(request, {_split_name(root.name) for root in roots})
         records = read_folders([root for root in roots if split in (None, _split_name(root.name))] or [folder])
     name = request.source if on_hub else folder.resolve().name
-    return Pool.build(name, StoredImages(records.files, records.names), records.labels, records.domains, split=split)
+    labels, domains = _plain_names(records.labels, "classes"), _plain_names(records.domains, "domains")
+    return Pool.build(name, StoredImages(records.files, records.names), labels, domains, split=split)
+
+
+def _plain_names(names: list[str], what: str) -> list[str]:
+    """Drop the differences that can't be seen. Case is kept, as it tells handwritten letters apart."""
+    plain = {name: " ".join(unicodedata.normalize("NFC", name).split()) for name in set(names)}
+    folded = Counter(name.casefold() for name in set(plain.values()))
+    if alike := sorted(
+        {name for name in plain.values() if folded[name.casefold()] > 1}, key=lambda n: (n.casefold(), n)
+    ):
+        log.warning("These %s differ only in case, and are kept apart: %s.", what, some_of(alike, 10))
+    return [plain[name] for name in names]
+
+
+def _split_of(listing: Path) -> str:
+    return next((_SPLITS[part.lower()] for part in listing.parts if part.lower() in _SPLITS), "train")
 
 
 def _split_name(name: str) -> str:

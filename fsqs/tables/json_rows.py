@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from fsqs.errors import FsqsError, first_line
-from fsqs_text.tables.cells import Cell, as_text, quoted
-from fsqs_text.tables.decoding import read_text
-from fsqs_text.tables.limits import too_deep
-from fsqs_text.tables.table import Sheet, sheet_of_records
+from fsqs.tables.cells import Cell, as_text, quoted
+from fsqs.tables.decoding import read_text
+from fsqs.tables.limits import too_deep
+from fsqs.tables.table import Sheet, sheet_of_records
 
 log = logging.getLogger(__name__)
 

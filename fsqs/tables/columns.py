@@ -1,11 +1,11 @@
-"""Finding the header, and which of its columns hold the text, the label and the domain."""
+"""Finding the header, and which of its columns hold the text or the file, the label and the domain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables.cells import Cell, as_name, count_filled, fold, quoted
-from fsqs_text.tables.table import Sheet
+from fsqs.tables.cells import Cell, as_name, count_filled, fold, quoted
+from fsqs.tables.table import Sheet
 
 SYNONYMS = {
     "text": (
@@ -18,6 +18,7 @@ SYNONYMS = {
         "label name", "class name", "category name",
     ),
     "domain": ("language", "locale", "lang"),
+    "file": ("file name", "filename", "image file name", "path", "image"),
 }  # fmt: skip
 HEADER_SEARCH_ROWS = 50
 
@@ -35,6 +36,7 @@ class Wanted:
         return sum(
             not keys.isdisjoint((role, *synonyms, _key(self.choices.get(role) or role)))
             for role, synonyms in SYNONYMS.items()
+            if role != "file" or role in self.choices
         )
 
 
@@ -110,7 +112,6 @@ def _only(sheet: Sheet, role: str, matches: list[int]) -> int:
 
 def _refusal(sheet: Sheet, role: str, cause: str) -> FsqsError:
     off = ", or pass --domain-column none" if role == "domain" else ""
-    return FsqsError(
-        f"{sheet.name} {cause}. Its columns are {quoted(sheet.columns)}. Give the {role} column's name or "
-        f"number with --{role}-column{off}."
-    )
+    flag = f"Give the {role} column's name or number with --{role}-column{off}"
+    remedy = "Call the column of files file_name" if role == "file" else flag
+    return FsqsError(f"{sheet.name} {cause}. Its columns are {quoted(sheet.columns)}. {remedy}.")

@@ -6,10 +6,10 @@ from typing import Any
 import datasets
 
 from fsqs.errors import FsqsError, UnavailableError, first_line, unknown_name
-from fsqs_text.tables.cells import Cell
-from fsqs_text.tables.formats import HUB_PREFIX
-from fsqs_text.tables.limits import check_shape, check_unpacked_size
-from fsqs_text.tables.table import Sheet, sheet_of_records
+from fsqs.tables.cells import Cell
+from fsqs.tables.formats import HUB_PREFIX
+from fsqs.tables.limits import check_shape, check_unpacked_size
+from fsqs.tables.table import Sheet, sheet_of_records
 
 _ADDRESS = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?::(.+))?")
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fsqs.errors import FsqsError, UnavailableError
-from fsqs_text.tables import limits, read_table
+from fsqs.tables import limits, read_table
 
 RECORDS = [{"text": "a\u2028b", "label": 3}, {"text": "NA", "label": 3.0}, {"text": 7}]
 COLUMNS = {"text": ["a\u2028b", "NA", 7], "label": [3, 3.0, float("nan")]}

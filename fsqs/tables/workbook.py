@@ -16,10 +16,10 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
 from fsqs.errors import FsqsError, first_line, unknown_name
-from fsqs_text.tables.cells import Cell, as_text, count_filled, fold, is_missing, quoted
-from fsqs_text.tables.columns import Wanted, find_columns, find_header
-from fsqs_text.tables.limits import check_shape, check_unpacked_size
-from fsqs_text.tables.table import Sheet
+from fsqs.tables.cells import Cell, as_text, count_filled, fold, is_missing, quoted
+from fsqs.tables.columns import Wanted, find_columns, find_header
+from fsqs.tables.limits import check_shape, check_unpacked_size
+from fsqs.tables.table import Sheet
 
 log = logging.getLogger(__name__)
 

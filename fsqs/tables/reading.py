@@ -2,19 +2,20 @@
 
 import logging
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables.cells import as_name, quoted
-from fsqs_text.tables.columns import Wanted, find_columns
-from fsqs_text.tables.delimited import read_delimited
-from fsqs_text.tables.formats import DELIMITED_SUFFIXES, HUB_PREFIX, JSON_SUFFIXES, readable_suffix
-from fsqs_text.tables.formulas import unguard
-from fsqs_text.tables.json_rows import read_json
-from fsqs_text.tables.limits import check_file_size
-from fsqs_text.tables.spellings import merge_spellings
-from fsqs_text.tables.table import Sheet, Table
-from fsqs_text.tables.tidying import tidy
+from fsqs.tables.cells import as_name, quoted
+from fsqs.tables.columns import Wanted, find_columns
+from fsqs.tables.delimited import read_delimited
+from fsqs.tables.formats import DELIMITED_SUFFIXES, HUB_PREFIX, JSON_SUFFIXES, readable_suffix
+from fsqs.tables.formulas import unguard
+from fsqs.tables.json_rows import read_json
+from fsqs.tables.limits import check_file_size
+from fsqs.tables.spellings import merge_spellings
+from fsqs.tables.table import Sheet, Table
+from fsqs.tables.tidying import tidy
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +73,21 @@ def read_table(
     )
 
 
+def read_listing(path: Path, label_column: str | None, domain_column: str | None) -> Iterator[tuple[str, str, str]]:
+    """Read a table that labels files, and yield each row's file, label and domain, which is "" if there is none."""
+    wanted = Wanted({"file": None, "label": label_column, "domain": domain_column}, required=("file", "label"))
+    sheet = tidy(_read_sheet(str(path), wanted, None))
+    values = {role: _column(sheet, role, index) for role, index in find_columns(sheet, wanted).items()}
+    for row, number in enumerate(sheet.row_numbers):
+        for role, column in values.items():
+            if not column[row].strip():
+                raise FsqsError(f"{path}, row {number} has no {role}. Fill it in, or remove the row.")
+        yield values["file"][row].strip(), values["label"][row], values["domain"][row] if "domain" in values else ""
+
+
 def _read_sheet(source: str, wanted: Wanted, split: str | None) -> Sheet:
     if source.startswith(HUB_PREFIX):
-        from fsqs_text.tables.hub import read_hub
+        from fsqs.tables.hub import read_hub
 
         return read_hub(source, split)
     try:
@@ -91,7 +104,7 @@ def _read_file(path: Path, wanted: Wanted, split: str | None) -> Sheet:
         raise FsqsError(f"{path} is a folder or a device. Give the path of a file.")
     check_file_size(path.name, status.st_size)
     if suffix == ".xlsx":
-        from fsqs_text.tables.workbook import read_workbook
+        from fsqs.tables.workbook import read_workbook
 
         return read_workbook(path, wanted, split)
     if split is not None:
@@ -100,7 +113,7 @@ def _read_file(path: Path, wanted: Wanted, split: str | None) -> Sheet:
         return read_delimited(path, wanted)
     if suffix in JSON_SUFFIXES:
         return read_json(path)
-    from fsqs_text.tables.parquet import read_parquet
+    from fsqs.tables.parquet import read_parquet
 
     return read_parquet(path)
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fsqs.errors import FsqsError, first_line
-from fsqs_text.tables.cells import Cell, as_text, is_missing
-from fsqs_text.tables.limits import check_shape, check_unpacked_size
-from fsqs_text.tables.table import Sheet
+from fsqs.tables.cells import Cell, as_text, is_missing
+from fsqs.tables.limits import check_shape, check_unpacked_size
+from fsqs.tables.table import Sheet
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables import limits
-from fsqs_text.tables.cells import Cell, as_text, count_filled
-from fsqs_text.tables.columns import Wanted, find_header
-from fsqs_text.tables.decoding import read_text
-from fsqs_text.tables.formulas import guard, is_formula
-from fsqs_text.tables.table import Sheet
+from fsqs.tables import limits
+from fsqs.tables.cells import Cell, as_text, count_filled
+from fsqs.tables.columns import Wanted, find_header
+from fsqs.tables.decoding import read_text
+from fsqs.tables.formulas import guard, is_formula
+from fsqs.tables.table import Sheet
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 
-from fsqs_text.tables.cells import fold, quoted
+from fsqs.tables.cells import fold, quoted
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from fsqs_text.tables.cells import Cell
-from fsqs_text.tables.limits import check_shape
+from fsqs.tables.cells import Cell
+from fsqs.tables.limits import check_shape
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables import SUFFIXES, check_output, read_table, write_table
+from fsqs.tables import SUFFIXES, check_output, read_table, write_table
 
 ADDED = {"predicted_label": [None, "b"], "confidence": [None, 0.75]}
 

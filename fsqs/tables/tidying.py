@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables import limits
-from fsqs_text.tables.cells import Cell, count_filled, is_blank, quoted
-from fsqs_text.tables.table import Sheet
+from fsqs.tables import limits
+from fsqs.tables.cells import Cell, count_filled, is_blank, quoted
+from fsqs.tables.table import Sheet
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def tidy(sheet: Sheet) -> Sheet:
     kept = [index for index, row in enumerate(sheet.rows) if not all(map(is_blank, row))]
     if not kept:
         found = f"only the header {quoted(sheet.columns)}" if sheet.columns else "nothing"
-        raise FsqsError(f"{sheet.name} has no rows: it holds {found}. It needs a header, then a row per text.")
+        raise FsqsError(f"{sheet.name} has no rows: it holds {found}. It needs a header, then rows.")
     rows, numbers = [sheet.rows[index] for index in kept], [sheet.row_numbers[index] for index in kept]
     width = max(map(_filled_width, (sheet.columns, *rows)))
     limits.check_shape(sheet.name, len(rows), width)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from fsqs.atomic import atomic_path
 from fsqs.errors import FsqsError
-from fsqs_text.tables.cells import Cell, as_name, fold, is_blank
-from fsqs_text.tables.delimited import write_delimited
-from fsqs_text.tables.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, SUFFIXES
-from fsqs_text.tables.json_rows import write_json_rows
-from fsqs_text.tables.table import Table
+from fsqs.tables.cells import Cell, as_name, fold, is_blank
+from fsqs.tables.delimited import write_delimited
+from fsqs.tables.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, SUFFIXES
+from fsqs.tables.json_rows import write_json_rows
+from fsqs.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def check_output(source: str | Path, out: Path) -> None:
 def check_cells(table: Table, out: Path) -> None:
     """Refuse a table that `out`'s format can't hold. Call it before any long work."""
     if out.suffix.lower() == ".xlsx":
-        from fsqs_text.tables.workbook import storable_grid
+        from fsqs.tables.workbook import storable_grid
 
         storable_grid(table.columns, table.rows)
 
@@ -58,11 +58,11 @@ def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]],
         elif suffix in JSON_SUFFIXES:
             write_json_rows(scratch, _distinct(columns), rows, lines=suffix != ".json")
         elif suffix == ".parquet":
-            from fsqs_text.tables.parquet import write_parquet
+            from fsqs.tables.parquet import write_parquet
 
             write_parquet(scratch, _distinct(columns), rows)
         else:
-            from fsqs_text.tables.workbook import write_workbook
+            from fsqs.tables.workbook import write_workbook
 
             write_workbook(scratch, columns, rows, table.title or "Sheet1")
 

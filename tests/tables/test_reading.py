@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from fsqs.errors import FsqsError
-from fsqs_text.tables import limits, read_table
+from fsqs.tables import limits, read_table
 
 CLEAN = 'text,label\n"Lost, café card",cards\n"Say ""hi""\nagain",\nNA,007\n'
 TEXTS, LABELS = ["Lost, café card", 'Say "hi"\nagain', "NA"], ["cards", None, "007"]
@@ -174,5 +174,5 @@ def test_limits(read, monkeypatch):
 
 def test_importing_is_light():
     heavy = "{'torch', 'pyarrow', 'openpyxl', 'datasets', 'pandas'}"
-    code = f"import sys, fsqs_text.tables; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, fsqs.tables; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
