@@ -1,13 +1,17 @@
 """Corruptions and a Conv4 training step on CIFAR-100-C, against plain per-image, fp32 code.
 
+    pip install imagecorruptions-imaug==1.1.5
     python -m benchmarks.image_speed
 
-The plain loop calls our own corruptions one image at a time, as FewShiftBed's no longer install.
+FewShiftBed's corruptions no longer install. The peer is another port of Hendrycks and Dietterich's per-image code,
+which has their ImageNet settings. A second plain loop calls our own corruptions, one image at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import imagecorruptions
 import numpy as np
 import torch
 from PIL import Image
@@ -23,13 +27,29 @@ from fsqs_image.training.plan import plan_training
 from fsqs_image.training.settings import TrainingSettings
 from fsqs_image.training.steps import Steps
 
-STEPS = 30
+STEPS = 40
 
 
-def corrupt_all(images: np.ndarray, batch: int) -> None:
+Corrupter = Callable[[np.ndarray, str, int], np.ndarray]
+
+
+def by_peer(image: np.ndarray, name: str, severity: int) -> np.ndarray:
+    return imagecorruptions.corrupt(image, severity, {"jpeg": "jpeg_compression"}.get(name, name))
+
+
+def by_ours(image: np.ndarray, name: str, severity: int) -> np.ndarray:
+    return corrupt(image[None], name, severity, [0])[0]
+
+
+def corrupt_batches(images: np.ndarray) -> None:
     for domain in domains(32, "train"):
-        for start in range(0, len(images), batch):
-            corrupt(images[start : start + batch], *domain, range(start, start + batch))
+        corrupt(images, *domain, range(len(images)))
+
+
+def corrupt_singly(images: np.ndarray, corrupter: Corrupter) -> None:
+    for domain in domains(32, "train"):
+        for image in images:
+            corrupter(image, *domain)
 
 
 def our_steps(training: ImageTraining, sampler: Sampler) -> None:
@@ -41,9 +61,12 @@ def our_steps(training: ImageTraining, sampler: Sampler) -> None:
         optimizer.step()
 
 
-def plain_steps(sampler: Sampler, device: torch.device) -> None:
+def plain_steps(sampler: Sampler, device: torch.device, corrupter: Corrupter) -> None:
+    inputs = sampler.pool.inputs
+
     def prepared(row: int) -> torch.Tensor:
-        image = Image.fromarray(sampler.pool.inputs.load(np.array([row]))[0])
+        domain, index = divmod(int(row), len(inputs.clean.files))
+        image = Image.fromarray(corrupter(inputs.clean.load(np.array([index]))[0], *inputs.domains[domain]))
         image = image.resize((36, 36), Image.Resampling.BILINEAR).crop((2, 2, 34, 34))
         return torch.tensor(np.array(image)).permute(2, 0, 1).contiguous() / 255
 
@@ -68,16 +91,20 @@ def plain_steps(sampler: Sampler, device: torch.device) -> None:
 def main() -> None:
     begin()
     training = plan_training(parse_dataset("cifar100-c", None, 0, {}), TrainingSettings(), {}, Hardware())
-    images = np.stack(training.pool.inputs.clean.load(np.arange(64)))
-    (batched, _), (single, _) = race(partial(corrupt_all, images, 32), partial(corrupt_all, images, 1))
-    print(f"corruptions: {batched / 56 / 64 * 1e3:.3f} ms an image; one at a time {single / 56 / 64 * 1e3:.3f} ms")
+    images = np.stack(training.pool.inputs.clean.load(np.arange(32)))
+    singly = (partial(corrupt_singly, images, corrupter) for corrupter in (by_peer, by_ours))
+    each = [
+        1e3 * seconds / len(domains(32, "train")) / 32 for seconds, _ in race(partial(corrupt_batches, images), *singly)
+    ]
+    print("a corruption: {:.3f} ms; the peer's {:.3f} ms; ours, one image at a time, {:.3f} ms".format(*each))
     sampler, device = Sampler(training.pool, training.protocol), training.hardware.torch_device()
     for precision in ("fp32", "bf16") if cpu_has_bf16() or device.type == "cuda" else ("fp32",):
         ours = partial(our_steps, replace(training, hardware=Hardware(precision=precision)), sampler)
-        (fast, _), (slow, _) = race(ours, partial(plain_steps, sampler, device))
-        print(
-            f"step, {precision} on {device}: {fast / STEPS:.3f} s; plain {slow / STEPS:.3f} s; {slow / fast:.2f} times"
-        )
+        plain = (partial(plain_steps, sampler, device, corrupter) for corrupter in (by_peer, by_ours))
+        fast, *slow = (seconds / STEPS for seconds, _ in race(ours, *plain))
+        print(f"a step, {precision} on {device}: {fast:.3f} s")
+        for whose, seconds in zip(("the peer's", "our"), slow, strict=True):
+            print(f"  plain, with {whose} corruptions: {seconds:.3f} s, {seconds / fast:.2f} times as long")
 
 
 if __name__ == "__main__":
