@@ -1,6 +1,6 @@
 """Time `ApiEncoder` against the same batches sent one after another with the plain `openai` client.
 
-    python benchmarks/api_speed.py
+    python -m benchmarks.api_speed
 
 The server is the test suite's, on loopback in a process of its own. The target is a quarter of the time.
 """
