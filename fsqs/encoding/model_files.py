@@ -41,7 +41,12 @@ class ModelFiles:
         repository = aliases.get(name, name)
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) or (name not in aliases and folder.parent.is_dir()):
             raise _unknown_encoder(name, aliases)
-        return cls(repository, _commit(repository, revision))
+        try:
+            return cls(repository, _commit(repository, revision))
+        except UnavailableError as error:
+            if name in aliases:
+                raise
+            raise UnavailableError(f"There is no folder {name}, so it was taken as a hub id. {error}") from error
 
     def fingerprint(self) -> dict[str, str]:
         """Name the weights. A folder is the same model wherever it lies."""

@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
 from pathlib import Path
@@ -73,9 +73,14 @@ def write_workbook(path: Path, columns: list[Cell], rows: Grid, title: str) -> N
     grid = storable_grid(columns, rows)
     book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet(title)
-    for row in grid:
-        sheet.append([_string_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
-    book.save(content)  # in memory first: openpyxl can't clean up after a full disk
+    try:
+        for row in grid:
+            sheet.append([_string_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
+        book.save(content)  # in memory first: openpyxl can't clean up after a full disk
+    except OSError:
+        with suppress(Exception):  # its temporary file failed; left open, that prints a traceback at exit
+            sheet.close()
+        raise
     path.write_bytes(content.getvalue())
 
 

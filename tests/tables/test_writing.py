@@ -1,8 +1,11 @@
 """Writing a table back with added columns."""
 
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -130,3 +133,20 @@ def test_outputs_that_are_refused(read, tmp_path, name, message):
         check_output(tmp_path / "in.csv", tmp_path / name)
     with pytest.raises(FsqsError, match=message):
         write_table(table, {}, tmp_path / name)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_under_a_workbook_gives_one_message_and_keeps_the_old_file():
+    Path("in.csv").write_text("text,label\n" + "some words,a\n" * 500)
+    Path("out.xlsx").write_text("old")
+    code = """
+import resource, sys, pathlib, fsqs, fsqs.tables as tables
+resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
+try:
+    tables.write_table(tables.read_table("in.csv"), {}, pathlib.Path("out.xlsx"))
+except fsqs.FsqsError as error:
+    sys.exit(str(error))
+"""
+    [line] = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, text=True).stderr.splitlines()
+    assert line.startswith("Cannot write out.xlsx: File too large.")
+    assert Path("out.xlsx").read_text() == "old"

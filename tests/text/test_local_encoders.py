@@ -121,3 +121,11 @@ def test_a_lost_connection_is_not_taken_for_a_plain_model(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(huggingface_hub.errors.LocalEntryNotFoundError):
         open_encoder(f"minilm(revision={'a' * 40})", "text", Hardware()).files.has("modules.json")
+
+
+def test_a_mistyped_folder_is_named_as_one(cli, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    assert "There is no folder models/mine" in cli("run --dataset sample --encoder models/mine", status=1).err
