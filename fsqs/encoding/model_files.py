@@ -67,18 +67,19 @@ class ModelFiles:
     def has(self, filename: str) -> bool:
         """Say whether the model comes with a file."""
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import RemoteEntryNotFoundError
 
         source, revision = self.location()
         if self.local:
             return (Path(source) / filename).is_file()
-        # Only the hub's own "no" counts. Taking a lost connection for one would change how vectors are pooled.
+        # Only a server's "no" counts. Taking a lost connection for one would change how vectors are pooled.
         if (known := try_to_load_from_cache(source, filename, revision=revision)) is not None:
             return isinstance(known, str)
         try:
             hf_hub_download(source, filename, revision=revision)
-        except RemoteEntryNotFoundError:
-            return False
+        except Exception as error:  # a mirror's 404 lacks the hub's headers, and so arrives as another class
+            if _http_status(error) == 404:
+                return False
+            raise
         return True
 
     def load_model(self, **options: Any) -> Any:
@@ -125,6 +126,11 @@ def _unknown_encoder(name: str, aliases: Iterable[str]) -> FsqsError:
     return unknown_name("encoder", name, aliases, "A hub id (ORG/NAME) or a folder works too.")
 
 
+def _http_status(error: Exception) -> int | None:
+    replies = (getattr(one, "response", None) for one in (error, error.__cause__))
+    return next((reply.status_code for reply in replies if reply is not None), None)
+
+
 def _commit(repository: str, revision: str | None) -> str:
     """Resolve a revision. With none named, the first answer is kept, so a warm cache needs no network."""
     if revision and _COMMIT.fullmatch(revision):
@@ -139,8 +145,7 @@ def _commit(repository: str, revision: str | None) -> str:
     try:
         commit = Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
     except Exception as error:
-        replies = (getattr(one, "response", None) for one in (error, error.__cause__))
-        cause = next((f"HTTP {reply.status_code}" for reply in replies if reply is not None), "no connection")
+        cause = f"HTTP {status}" if (status := _http_status(error)) else "no connection"
         raise UnavailableError(
             f"Cannot get the model {repository} from the hub ({cause}). Check its name and the connection, "
             "or give a folder that holds it."

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import torch
 from fsqs import FsqsError
 from fsqs.datasets import open_encoder
 from fsqs.encoding.embedding import embed
+from fsqs.encoding.model_files import ModelFiles
 from fsqs.hardware import Hardware
 from fsqs_text.texts import Texts
 from tests.toy import csv_rows
@@ -129,3 +132,15 @@ def test_a_mistyped_folder_is_named_as_one(cli, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     assert "There is no folder models/mine" in cli("run --dataset sample --encoder models/mine", status=1).err
+
+
+@pytest.mark.parametrize("status", [404, 503, None])
+def test_only_a_404_says_that_a_model_lacks_a_file(monkeypatch, status):
+    def fail(*arguments, **options):
+        cause = OSError()
+        cause.response = status and SimpleNamespace(status_code=status)
+        raise FileNotFoundError from cause
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", fail)
+    with nullcontext() if status == 404 else pytest.raises(FileNotFoundError):
+        assert not ModelFiles("some/model", "0" * 40).has("modules.json")
