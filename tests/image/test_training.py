@@ -116,10 +116,20 @@ def test_ftnet_tunes_a_copy_in_each_episode(cli, model):
     assert set(scores(cli, "--encoder model --heads proto,ftnet(steps=1)")) == {"proto", "ftnet(steps=1)"}
 
 
-def test_ftnet_is_tuned_on_each_sets_own_statistics(model):
+def tunable_task():
     pool = open_dataset(parse_dataset("set", None, 0, {}))
     drawn = Sampler(pool, Protocol(5, 1, 3, 1, shift=True)).draw()
-    task = open_encoder("model", "image", Hardware("cpu")).task_source(pool).task(drawn, torch.device("cpu"))
+    return open_encoder("model", "image", Hardware("cpu")).task_source(pool).task(drawn, torch.device("cpu"))
+
+
+def test_untuned_ftnet_on_the_backbone_is_the_nearest_mean_by_cosine(model):
+    task = tunable_task()
+    expected = task.query @ torch.nn.functional.normalize(task.class_means(), dim=2).mT
+    torch.testing.assert_close(fsqs.head("ftnet", steps=0, features="backbone").logits(task), expected)
+
+
+def test_ftnet_is_tuned_on_each_sets_own_statistics(model):
+    task = tunable_task()
     before = deepcopy(task.network.state_dict())
     # At this rate the weights stay put, so only batch norm's statistics can change the answer.
     still, untuned = (fsqs.head("ftnet", steps=steps, rate=1e-30).logits(task) for steps in (3, 0))

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -30,6 +30,8 @@ class FTNet(Head):
 
     steps: int = 25
     rate: float = 5e-5
+    features: Literal["logits", "backbone"] = "logits"
+    """What the linear layer reads. Few logits are positive, so their ReLU keeps less than the backbone's vector."""
 
     needs_inputs: ClassVar[bool] = True
 
@@ -48,7 +50,8 @@ class FTNet(Head):
         batch_norm = network.batch_norm
 
         def features(images: Tensor) -> Tensor:
-            return network.get_submodule("classifier")(network(images)).relu()
+            vectors = network(images)
+            return network.get_submodule("classifier")(vectors).relu() if self.features == "logits" else vectors
 
         weight = unit(one_hot(labels).T.float() @ features(support)).requires_grad_()
         bias = weight.new_zeros(len(weight), requires_grad=True)
