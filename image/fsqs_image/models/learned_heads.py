@@ -49,8 +49,7 @@ class MatchingNet(LearnedHead):
 class TransPropNet(LearnedHead):
     """Label propagation with a learned length scale for each point (Liu et al. 2019).
 
-    The scale is the exponential of a small network's output, so that it can't cross zero, and starts at
-    0.2. From 1, all edges weigh about the same and little is learned.
+    The scale is the exponential of a small network's output, so that it can't cross zero, and starts at 0.2.
     """
 
     def __init__(self, dimensions: int) -> None:
