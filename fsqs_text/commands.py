@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Where:
-    """Where a table has its rows."""
+    """The settings that --examples may give in brackets."""
 
     text_column: str | None = None
     label_column: str | None = None
@@ -72,7 +72,7 @@ def label(
     if examples_file:
         where = build(_Where, "--examples", columns | own)
         labelled = read_table(examples_file, **asdict(where), need_domains=False)
-    table = read_table(file, **asdict(_Where(**columns, split=split)), need_labels=not labelled, need_domains=False)
+    table = read_table(file, **columns, split=split, need_labels=not labelled, need_domains=False)
     if out:
         check_cells(table, out)
     log.info(
