@@ -5,9 +5,11 @@ Never change a file under frozen/. A new format version gets a new folder beside
 
 import inspect
 import json
+import runpy
 import shutil
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import typer
@@ -25,6 +27,7 @@ from fsqs_text.texts import Texts
 from tests.toy import picture
 
 FROZEN = Path(__file__).parent / "frozen" / "v1"
+RELEASE_1 = FROZEN.parent / "release-1"
 EXPECTED = json.loads((FROZEN / "expected.json").read_text())
 
 
@@ -83,3 +86,17 @@ def test_public_names_and_flags_remain():
         present[f"fsqs {name}"] = [flag for option in command.params for flag in option.opts + option.secondary_opts]
     for part, promised in json.loads(Path("interface.json").read_text()).items():
         assert set(promised.split()) <= set(present[part]), part
+
+
+def test_a_program_of_the_first_release_runs():
+    runpy.run_path(str(RELEASE_1 / "program.py"))
+
+
+def test_estimators_of_the_first_release_open_and_answer_alike(monkeypatch):
+    monkeypatch.syspath_prepend(RELEASE_1)
+    stored = joblib.load(RELEASE_1 / "estimators.joblib")
+    for name, model in stored["estimators"].items():
+        answers = model.predict_proba(stored["query"])
+        np.testing.assert_allclose(answers, stored["probabilities"][name], atol=5e-3, err_msg=name)
+    for model in stored["text estimators"].values():
+        assert model.predict(["Please refund me"]).tolist() == ["refund"]
