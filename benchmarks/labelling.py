@@ -11,13 +11,13 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 import fsqs
-from fsqs.datasets import open_dataset, open_encoder, parse_dataset
+from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
 from fsqs.encoding.embedding import embed
-from fsqs.evaluation import probabilities
-from fsqs.hardware import Hardware
-from fsqs.heads.catalogue import SAFE_HEAD
-from fsqs_text.labelling.rows import Problem
-from fsqs_text.labelling.validation import cross_validate
+from fsqs.heads.framework.catalogue import SAFE_HEAD
+from fsqs.heads.framework.inference import probabilities
+from fsqs.labelling.rows import Problem
+from fsqs.labelling.validation import cross_validate
+from fsqs.system.hardware import Hardware
 from fsqs_text.texts import Texts
 
 DRAWS = 10

@@ -8,38 +8,38 @@ from fsqs.version import __version__
 
 if TYPE_CHECKING:
     from fsqs.api import evaluate
+    from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoded, Encoder
     from fsqs.estimator import FewShotClassifier
-    from fsqs.hardware import Hardware
-    from fsqs.heads.base import EpisodeHead, Head
-    from fsqs.heads.catalogue import Traits
-    from fsqs.heads.conformance import HeadCheckError, check_head
+    from fsqs.heads.framework.base import EpisodeHead, Head
+    from fsqs.heads.framework.catalogue import Traits
+    from fsqs.heads.framework.conformance import HeadCheckError, check_head
+    from fsqs.heads.framework.registry import head
+    from fsqs.heads.framework.task import Task
     from fsqs.heads.gradient import GradientHead
-    from fsqs.heads.registry import head
-    from fsqs.heads.task import Task
-    from fsqs.pool import Inputs, Pool
     from fsqs.report.results import Results
+    from fsqs.system.hardware import Hardware
     from fsqs.tracks import DataRequest, Track
 
 _HOMES = {
     "DataRequest": "tracks",
-    "Hardware": "hardware",
-    "Traits": "heads.catalogue",
+    "Hardware": "system.hardware",
+    "Traits": "heads.framework.catalogue",
     "Encoded": "encoding.encoder",
     "Encoder": "encoding.encoder",
-    "EpisodeHead": "heads.base",
+    "EpisodeHead": "heads.framework.base",
     "FewShotClassifier": "estimator",
     "GradientHead": "heads.gradient",
-    "Head": "heads.base",
-    "HeadCheckError": "heads.conformance",
-    "Inputs": "pool",
-    "Pool": "pool",
+    "Head": "heads.framework.base",
+    "HeadCheckError": "heads.framework.conformance",
+    "Inputs": "data.pool",
+    "Pool": "data.pool",
     "Results": "report.results",
-    "Task": "heads.task",
+    "Task": "heads.framework.task",
     "Track": "tracks",
-    "check_head": "heads.conformance",
+    "check_head": "heads.framework.conformance",
     "evaluate": "api",
-    "head": "heads.registry",
+    "head": "heads.framework.registry",
 }
 
 __all__ = [

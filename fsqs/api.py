@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fsqs.digests import content_key
+from fsqs.benchmark.cell import Cell, CellRecord, EpisodeSet
+from fsqs.benchmark.work import score
+from fsqs.data.vectors import vector_pool
 from fsqs.encoding.sources import VectorTable
-from fsqs.episodes import Sampler
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Sampler
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.heads.registry import as_head, expanded
-from fsqs.naming import split_outside_brackets
-from fsqs.protocol import Protocol
+from fsqs.heads.framework.registry import as_head, expanded
 from fsqs.report.results import Results
-from fsqs.runs.cell import Cell, Exam, Record
-from fsqs.runs.work import score
-from fsqs.vectors import vector_pool
+from fsqs.system.digests import content_key
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import split_outside_brackets
 
 
 def evaluate(
@@ -59,9 +59,9 @@ def evaluate(
         support_domains=support_domains,
         query_domains=query_domains,
     )
-    exam = Exam.draw(Sampler(pool, protocol))
+    exam = EpisodeSet.draw(Sampler(pool, protocol))
     table = VectorTable(pool.rows, pool.inputs.vectors)  # type: ignore[attr-defined]
-    records = [Record.draft(pool, protocol, "none", {}, {"name": name}) for name in named]
+    records = [CellRecord.draft(pool, protocol, "none", {}, {"name": name}) for name in named]
     cells = []
     for outcome in score(table, exam.episodes, made, records, Hardware(device)):
         if isinstance(outcome, Exception):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from fsqs.wording import some_of
+from fsqs.system.wording import some_of
 
 
 class FsqsError(ValueError):

@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from fsqs.datasets import open_encoder
+from fsqs.data.datasets import open_encoder
+from fsqs.data.vectors import as_array, checked_vectors
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.encoder import Encoder
 from fsqs.errors import FsqsError
-from fsqs.evaluation import probabilities
-from fsqs.hardware import Hardware
-from fsqs.heads.catalogue import SAFE_HEAD
-from fsqs.heads.registry import as_head
+from fsqs.heads.framework.catalogue import SAFE_HEAD
+from fsqs.heads.framework.inference import probabilities
+from fsqs.heads.framework.registry import as_head
+from fsqs.system.hardware import Hardware
 from fsqs.tracks import track_for
-from fsqs.vectors import as_array, checked_vectors
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

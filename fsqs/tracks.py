@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 from fsqs.errors import FsqsError, first_line
 
 if TYPE_CHECKING:
+    from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoder
-    from fsqs.hardware import Hardware
-    from fsqs.heads.catalogue import Traits
-    from fsqs.pool import Inputs, Pool
-    from fsqs.protocol import Protocol
+    from fsqs.episodes.protocol import Protocol
+    from fsqs.heads.framework.catalogue import Traits
+    from fsqs.system.hardware import Hardware
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Sequence
 
-from fsqs.digests import content_key, digest
+from fsqs.data.pool import Inputs, Rows
 from fsqs.errors import FsqsError
-from fsqs.pool import Inputs, Rows
+from fsqs.system.digests import content_key, digest
 
 
 class Texts(Inputs):

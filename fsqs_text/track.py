@@ -8,15 +8,14 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.naming import build
+from fsqs.system.hardware import Hardware
+from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Track
-from fsqs_text import commands
 from fsqs_text.datasets.builtin import DATASETS, load_builtin
 
 if TYPE_CHECKING:
+    from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoder
-    from fsqs.pool import Inputs, Pool
 
 MODELS = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -39,15 +38,14 @@ class TextTrack(Track):
     default_encoder = "minilm"
     datasets = MappingProxyType({name: dataset.about for name, dataset in DATASETS.items()})
     encoders = MappingProxyType({**MODELS, "openai:MODEL": "any OpenAI-compatible endpoint"})
-    commands = MappingProxyType({"label": commands.label})
 
     def reads(self, source: str) -> bool:
         return source.startswith("hf:") or Path(source).expanduser().is_file()
 
     def load(self, request: DataRequest) -> Pool:
-        from fsqs_text.datasets.own import load_own
+        from fsqs_text.datasets.user_table import load_user_dataset
 
-        return load_builtin(request) if request.source in DATASETS else load_own(request)
+        return load_builtin(request) if request.source in DATASETS else load_user_dataset(request)
 
     def inputs(self, values: Sequence[Any]) -> Inputs:
         from fsqs_text.texts import Texts

@@ -16,10 +16,10 @@ import typer
 
 import fsqs
 from fsqs.cli import make_app
-from fsqs.datasets import open_encoder
+from fsqs.data.datasets import open_encoder
 from fsqs.encoding.embedding import embed
-from fsqs.heads.catalogue import HEADS, TRANSFORMS
-from fsqs.heads.registry import settings_of
+from fsqs.heads.framework.catalogue import HEADS, TRANSFORMS
+from fsqs.heads.framework.registry import settings_of
 from fsqs.report.results import FORMATS
 from fsqs.tracks import tracks
 from fsqs_text.encoders.local import LocalEncoder

@@ -6,9 +6,9 @@ import typer
 
 from fsqs.cli.listing import aligned
 from fsqs.errors import unknown_name
-from fsqs.locations import cache_dir
+from fsqs.system.locations import cache_dir
+from fsqs.system.wording import counted
 from fsqs.tracks import tracks
-from fsqs.wording import counted
 
 
 def cache(

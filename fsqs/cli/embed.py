@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from fsqs.atomic import refuse_existing
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.naming import with_settings
+from fsqs.system.atomic import refuse_existing
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import with_settings
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ def embed(
     dry_run: o.DryRun = False,
 ) -> None:
     """Write a dataset's vectors as an .npz that --dataset reads."""
-    from fsqs.datasets import default_encoder, open_dataset, open_encoder, parse_dataset
+    from fsqs.data.datasets import default_encoder, open_dataset, open_encoder, parse_dataset
+    from fsqs.data.vectors import write_npz
     from fsqs.encoding import embedding
-    from fsqs.vectors import write_npz
 
     if out.suffix.lower() != ".npz":
         raise FsqsError(f"--out must end in .npz, as in {out.stem or 'vectors'}.npz.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from fsqs.errors import FsqsError
-from fsqs.naming import split_outside_brackets
+from fsqs.system.naming import split_outside_brackets
 
 _DATASET = "A built-in name, a table, an .npz of vectors, a folder of images, or hf:ORG/NAME."
 Dataset = Annotated[str, Option(help=_DATASET)]

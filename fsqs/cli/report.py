@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fsqs.atomic import atomic_path, refuse_existing
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
+from fsqs.system.atomic import atomic_path, refuse_existing
 
 log = logging.getLogger(__name__)
 _BY_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}

@@ -12,11 +12,11 @@ from typer import Argument, Option
 
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.naming import with_settings
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import with_settings
 
 if TYPE_CHECKING:
-    from fsqs.runs.request import Request
+    from fsqs.benchmark.request import Request
 
 log = logging.getLogger(__name__)
 _DEFAULT_HEADS = ["proto", "tp"]
@@ -69,7 +69,7 @@ def run(
     if suite:
         if stray := [*_given(dataset=dataset, encoder=encoder, heads=heads), *protocol, *data, *encoding]:
             raise FsqsError(f"--{stray[0].replace('_', '-')} doesn't go with a suite. Set it in {suite}.")
-        from fsqs.runs.suite import read_suite, without
+        from fsqs.benchmark.suite import read_suite, without
 
         overrides = {"episodes": episodes, "precision": precision, "seeds": None if seed is None else [seed]}
         requests = without(read_suite(suite, data_dir, device, overrides, train_episodes), o.names(skip) or [])
@@ -82,9 +82,9 @@ def run(
     elif encoding and not encoder:
         raise FsqsError(f"--{next(iter(encoding)).replace('_', '-')} is a setting of an encoder. Name the --encoder.")
     else:
-        from fsqs.datasets import parse_dataset
-        from fsqs.heads.registry import HeadSpec, expanded
-        from fsqs.runs.request import Request
+        from fsqs.benchmark.request import Request
+        from fsqs.data.datasets import parse_dataset
+        from fsqs.heads.framework.registry import HeadSpec, expanded
 
         specs = tuple(map(HeadSpec.parse, expanded(o.names(heads) or _DEFAULT_HEADS)))
         source = parse_dataset(dataset, data_dir, seed or 0, data)
@@ -100,33 +100,33 @@ def _given(**flags: Any) -> dict[str, Any]:
 
 
 def _execute(requests: list[Request], out: Path | None, scheduler: str | None, dry_run: bool, keep_going: bool) -> None:
+    from fsqs.benchmark.cluster import connect, run_on_cluster
+    from fsqs.benchmark.folder import RunFolder
+    from fsqs.benchmark.local import run_locally
+    from fsqs.benchmark.plan import Planner
+    from fsqs.benchmark.preview import preview
+    from fsqs.benchmark.state import RunState
     from fsqs.report.document import describe_gaps
     from fsqs.report.results import Results
     from fsqs.report.rows import Setting
-    from fsqs.runs.cluster import connect, run_on_cluster
-    from fsqs.runs.folder import RunFolder
-    from fsqs.runs.ledger import Ledger
-    from fsqs.runs.local import run_locally
-    from fsqs.runs.plan import Planner
-    from fsqs.runs.preview import preview
 
-    ledger = Ledger(RunFolder.for_writing(out) if out else None, keep_going)
-    jobs = Planner(ledger).plan(requests)
+    state = RunState(RunFolder.for_writing(out) if out else None, keep_going)
+    jobs = Planner(state).plan(requests)
     if dry_run:
-        typer.echo("\n".join([*preview(jobs, ledger), *describe_gaps(ledger.gaps)]))
+        typer.echo("\n".join([*preview(jobs, state), *describe_gaps(state.gaps)]))
     else:
         with connect(scheduler) if scheduler else nullcontext() as client:
-            ledger.begin()
+            state.begin()
             if client:
-                run_on_cluster(jobs, ledger, client)
+                run_on_cluster(jobs, state, client)
             else:
-                run_locally(jobs, ledger)
-        if ledger.cells:
-            many = len({Setting.of(cell.record) for cell in ledger.cells}) > _MOST_TABLES
-            typer.echo(Results(ledger.cells).report(overview=many), nl=False)
-        for line in describe_gaps(ledger.gaps):
+                run_locally(jobs, state)
+        if state.cells:
+            many = len({Setting.of(cell.record) for cell in state.cells}) > _MOST_TABLES
+            typer.echo(Results(state.cells).report(overview=many), nl=False)
+        for line in describe_gaps(state.gaps):
             log.warning("%s", line)
         if out:
-            log.info("Cells in %s: %d computed, %d reused.", out, len(ledger.cells) - ledger.reused, ledger.reused)
-    if any(gap.failed for gap in ledger.gaps) or not (ledger.cells or dry_run):
+            log.info("Cells in %s: %d computed, %d reused.", out, len(state.cells) - state.reused, state.reused)
+    if any(gap.failed for gap in state.gaps) or not (state.cells or dry_run):
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fsqs.progress import Advance, displayed_by
+from fsqs.system.progress import Advance, displayed_by
 
 _LOGGERS = ("fsqs", "fsqs_text", "fsqs_image")
 _SECONDS_BETWEEN_LINES = 20

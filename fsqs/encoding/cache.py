@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fsqs.digests import digest
 from fsqs.errors import FsqsError, check_version
-from fsqs.locations import cache_dir
+from fsqs.system.digests import digest
+from fsqs.system.locations import cache_dir
 
 log = logging.getLogger(__name__)
 

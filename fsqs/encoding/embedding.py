@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fsqs.data.pool import Inputs, Rows, first_seen_codes
 from fsqs.encoding.cache import VectorCache
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.errors import FsqsError
-from fsqs.pool import Inputs, Rows, first_seen_codes
-from fsqs.progress import progress
+from fsqs.system.progress import progress
 
 
 @dataclass(frozen=True)

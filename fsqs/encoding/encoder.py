@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.errors import FsqsError
-from fsqs.wording import counted
+from fsqs.system.wording import counted
 
 if TYPE_CHECKING:
+    from fsqs.data.pool import Pool
     from fsqs.encoding.sources import TaskSource
-    from fsqs.heads.base import Head
-    from fsqs.pool import Pool
+    from fsqs.heads.framework.base import Head
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,9 @@ class Encoder(ABC):
     def task_source(self, pool: Pool) -> TaskSource:
         """Return a source that encodes each episode afresh. A transductive or tunable encoder must have one."""
         raise FsqsError(f"{type(self).__name__} can't encode episodes one by one.")
+
+    def unload(self) -> None:  # noqa: B027
+        """Free the model's memory. It loads again if it is needed."""
 
     def portable(self) -> Encoder:
         """Return a copy that works on a machine without this one's files."""

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from fsqs.atomic import write_folder, write_json
-from fsqs.digests import digest, folder_digest, read_folder
 from fsqs.errors import FsqsError, UnavailableError, first_line, unknown_name
-from fsqs.locations import cache_dir
+from fsqs.system.atomic import write_folder, write_json
+from fsqs.system.digests import digest, folder_digest, read_folder
+from fsqs.system.locations import cache_dir
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 

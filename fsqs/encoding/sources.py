@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fsqs.heads.task import Task
+from fsqs.heads.framework.task import Task
 
 if TYPE_CHECKING:
-    from fsqs.episodes import Episodes
-    from fsqs.pool import Rows
+    from fsqs.data.pool import Rows
+    from fsqs.episodes.sampler import Episodes
 
 
 class TaskSource(ABC):

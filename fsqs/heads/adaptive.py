@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from fsqs.heads.adaptive_knobs import FEW_WAYS, Coefficients, Knobs, fitted_coefficients
-from fsqs.heads.base import Head
-from fsqs.heads.catalogue import declared
+from fsqs.heads.adaptive_coefficients import FEW_WAYS, Coefficients, Hyperparameters, fitted_coefficients
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.gradient import CrossEntropy
-from fsqs.heads.ridge import LeaveOneOut, MeanGap, normalized, strength
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.ridge import LeaveOneOut, MeanGap, normalized, strength
 from fsqs.heads.transforms import Standardize
 
 _ROUNDS = 8
@@ -66,53 +66,56 @@ class Adaptive(Head):
         """From the centred Gram matrix [B, n, n] and the labels [B, K, S] to [B, K, Q]."""
         gap = MeanGap(gram, one_hot)
         statistics = _episode_statistics(gap, one_hot)
-        knobs = coefficients.knobs(statistics)
-        knobs = knobs._replace(
-            **{name: torch.full_like(knobs.ridge, value) for name, value in _OFF[self.without].items()}
+        settings = coefficients.settings(statistics)
+        settings = settings._replace(
+            **{name: torch.full_like(settings.ridge, value) for name, value in _OFF[self.without].items()}
         )
-        cosines = gap.closed(knobs.close_across.sigmoid(), knobs.close_along.sigmoid())
-        ridge = LeaveOneOut(cosines, one_hot, knobs.ridge.exp())
+        cosines = gap.closed(settings.close_across.sigmoid(), settings.close_along.sigmoid())
+        ridge = LeaveOneOut(cosines, one_hot, settings.ridge.exp())
 
-        even, free = _balanced_guess(ridge, knobs), _free_guess(ridge, knobs)
-        clues = _clues(ridge, even.assignments, free.assignments)
-        even_sharpness, free_sharpness, prior_weight = coefficients.adjustments(clues)
+        even, free = _balanced_guess(ridge, settings), _free_guess(ridge, settings)
+        diagnostics = _diagnostics(ridge, even.assignments, free.assignments)
+        even_sharpness, free_sharpness, prior_weight = coefficients.adjustments(diagnostics)
 
         def blended(guess: Guess, centroids: Tensor) -> Tensor:
             return guess.evidence + centroids * ridge.centroid_evidence(guess.assignments)
 
-        even_scale, free_scale = (knobs.even_output + even_sharpness).exp(), (knobs.free_output + free_sharpness).exp()
-        even_logits = _evened(even_scale * blended(even, knobs.even_centroids) + even.bias)
-        free_logits = free_scale * (blended(free, knobs.free_centroids) + knobs.output_anchor * ridge.classifier)
-        free_logits = free_logits + (knobs.output_prior + prior_weight) * free.bias
-        odds = knobs.odds + coefficients.odds(clues)
+        even_scale, free_scale = (
+            (settings.even_output + even_sharpness).exp(),
+            (settings.free_output + free_sharpness).exp(),
+        )
+        even_logits = _evened(even_scale * blended(even, settings.even_centroids) + even.bias)
+        free_logits = free_scale * (blended(free, settings.free_centroids) + settings.output_anchor * ridge.classifier)
+        free_logits = free_logits + (settings.output_prior + prior_weight) * free.bias
+        odds = settings.odds + coefficients.odds(diagnostics)
         return torch.logaddexp(
             even_logits.log_softmax(1) + logsigmoid(odds), free_logits.log_softmax(1) + logsigmoid(-odds)
         )
 
 
-def _balanced_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
+def _balanced_guess(ridge: LeaveOneOut, settings: Hyperparameters) -> Guess:
     """Anneal, holding the classes to equal sizes."""
-    assignments, bias = ridge.uniform(), torch.zeros_like(knobs.ridge)
+    assignments, bias = ridge.uniform(), torch.zeros_like(settings.ridge)
     for remaining in _countdown():
-        evidence = normalized(ridge.evidence(assignments, knobs.query_weight.sigmoid()))
-        evidence = evidence + knobs.even_anchor.exp() * ridge.classifier
+        evidence = normalized(ridge.evidence(assignments, settings.query_weight.sigmoid()))
+        evidence = evidence + settings.even_anchor.exp() * ridge.classifier
         evidence = evidence - evidence.mean(2, keepdim=True)
-        plain = (knobs.even_sharpness - remaining * knobs.even_annealing).exp() * evidence
+        plain = (settings.even_sharpness - remaining * settings.even_annealing).exp() * evidence
         logits = _evened(plain + bias)
         bias = logits[..., :1] - plain[..., :1]
         assignments = assignments.lerp(logits.softmax(1), _STEP)
     return Guess(assignments, evidence, bias)
 
 
-def _free_guess(ridge: LeaveOneOut, knobs: Knobs) -> Guess:
+def _free_guess(ridge: LeaveOneOut, settings: Hyperparameters) -> Guess:
     """Anneal, learning the class sizes, and held near the support's own answer."""
-    assignments, anchor = ridge.uniform(), knobs.free_anchor.exp() * ridge.classifier
+    assignments, anchor = ridge.uniform(), settings.free_anchor.exp() * ridge.classifier
     for remaining in _countdown():
-        evidence = normalized(ridge.evidence(assignments, knobs.query_weight.sigmoid()))
-        evidence = evidence - knobs.centering.sigmoid() * evidence.mean(2, keepdim=True)
+        evidence = normalized(ridge.evidence(assignments, settings.query_weight.sigmoid()))
+        evidence = evidence - settings.centering.sigmoid() * evidence.mean(2, keepdim=True)
         log_prior = (assignments.mean(2, keepdim=True) + 0.5 / assignments.shape[2]).log()
-        logits = (knobs.free_sharpness - remaining * knobs.free_annealing).exp() * (evidence + anchor)
-        assignments = assignments.lerp((logits + knobs.prior * log_prior).softmax(1), _STEP)
+        logits = (settings.free_sharpness - remaining * settings.free_annealing).exp() * (evidence + anchor)
+        assignments = assignments.lerp((logits + settings.prior * log_prior).softmax(1), _STEP)
     return Guess(assignments, evidence, log_prior)
 
 
@@ -137,7 +140,7 @@ def _episode_statistics(gap: MeanGap, one_hot: Tensor) -> Tensor:
     return torch.cat([one_hot.new_tensor(sizes).expand(batch, 1, 4), shift], dim=2)
 
 
-def _clues(ridge: LeaveOneOut, even: Tensor, free: Tensor) -> Tensor:
+def _diagnostics(ridge: LeaveOneOut, even: Tensor, free: Tensor) -> Tensor:
     """[B, 1, 4]: how skewed the free guess is, how strong, and how well it agrees with the two others."""
 
     def agreement(other: Tensor) -> Tensor:

@@ -1,14 +1,15 @@
 """Alpha-TIM."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
+from annotated_types import Gt
 from torch import Tensor
 
-from fsqs.errors import FsqsError
-from fsqs.heads.base import require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.gradient import GradientHead
-from fsqs.heads.task import Task
+from fsqs.system.settings import NonNegative
 
 
 @declared("alpha-tim")
@@ -19,15 +20,9 @@ class AlphaTIM(GradientHead):
     The larger `alpha` (a) is, the less it minds skewed queries.
     """
 
-    alpha: float | None = None
+    alpha: Annotated[float, Gt(1)] | None = None
     """None is 2 at one shot and 7 from five, and linear between."""
-    weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self, at_least_zero=("weight",))
-        if self.alpha is not None and self.alpha <= 1:
-            raise FsqsError(f"alpha of AlphaTIM must be above 1, not {self.alpha}.")
+    weight: NonNegative = 1.0
 
     def scores(self, task: Task) -> Tensor:
         if self.alpha is None:

@@ -5,26 +5,24 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import unit
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.geometry import unit
 from fsqs.heads.transforms import CENTER_L2
+from fsqs.system.settings import Positive, Validated
 
 
 @declared("bd-cspn")
 @dataclass(frozen=True)
-class BDCSPN(Head):
+class BDCSPN(Head, Validated):
     """Shift the queries onto the support's mean, and rectify the prototypes once (Liu et al. 2020).
 
     The shift assumes that the two sets have the same class proportions.
     """
 
-    temperature: float = 10.0
-
-    def __post_init__(self) -> None:
-        require(self, positive=("temperature",))
+    temperature: Positive = 10.0
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(*CENTER_L2)

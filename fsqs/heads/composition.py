@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from fsqs.heads.base import Head
-from fsqs.heads.catalogue import Traits
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import Traits
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.transport import EXACT_QUERIES
 from fsqs.heads.transforms import Center, Transform, Transport
-from fsqs.heads.transport import EXACT_QUERIES
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.gradient import GradientHead, entropy
+from fsqs.system.settings import NonNegative
 
 
 @declared("entropy")
@@ -14,14 +14,10 @@ from fsqs.heads.gradient import GradientHead, entropy
 class Entropy(GradientHead):
     """CE + weight × the queries' mean entropy (Dhillon et al. 2020), fitting the head alone."""
 
-    weight: float = 1.0
+    weight: NonNegative = 1.0
 
     # At a temperature of 5, one-shot episodes collapse into one class.
     momentum_recipe = GradientHead.momentum_recipe._replace(temperature=15.0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self, at_least_zero=("weight",))
 
     def regularizer(self, p: Tensor) -> Tensor:
         return self.weight * entropy(p).mean(1)

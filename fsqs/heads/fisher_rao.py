@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.gradient import GradientHead
+from fsqs.system.settings import NonNegative
 
 
 @declared("fisher-rao")
@@ -18,11 +18,7 @@ class FisherRao(GradientHead):
     factorises, so it costs O(QK). It rewards confident predictions that are spread evenly over the classes.
     """
 
-    weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self, at_least_zero=("weight",))
+    weight: NonNegative = 1.0
 
     def regularizer(self, p: Tensor) -> Tensor:
         root = p.sqrt()

@@ -10,12 +10,13 @@ from typing import ClassVar, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.descent import LogitGradient, adam_descent, label_objective, model_logits, momentum_descent
-from fsqs.heads.geometry import TINY, Span
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.descent import LogitGradient, adam_descent, label_objective, model_logits, momentum_descent
+from fsqs.heads.solvers.geometry import TINY, Span
 from fsqs.heads.transforms import L2, Center, Standardize, Transform
+from fsqs.system.settings import NonNegativeInt, Positive, Validated
 
 
 class Recipe(NamedTuple):
@@ -32,19 +33,16 @@ ADAM = Recipe(steps=1000, rate=1e-4, temperature=15.0, standardize=False)
 
 
 @dataclass(frozen=True)
-class Fitted(Head):
+class Fitted(Head, Validated):
     """Class vectors that start at the support's means. Settings left as None take the solver's defaults."""
 
     solver: Literal["momentum", "adam"] = "momentum"
-    steps: int | None = None
-    rate: float | None = None
-    temperature: float | None = None
+    steps: NonNegativeInt | None = None
+    rate: Positive | None = None
+    temperature: Positive | None = None
     standardize: bool | None = None
 
     momentum_recipe: ClassVar[Recipe] = Recipe(steps=100, rate=0.3, temperature=5.0, standardize=True)
-
-    def __post_init__(self) -> None:
-        require(self, positive=("rate", "temperature"), at_least_zero=("steps",))
 
     @property
     def recipe(self) -> Recipe:

@@ -5,24 +5,22 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.task import Task
 from fsqs.heads.transforms import CENTER_L2
+from fsqs.system.settings import NonNegative, NonNegativeInt, PositiveInt, Validated
 
 
 @declared("laplacianshot")
 @dataclass(frozen=True)
-class LaplacianShot(Head):
+class LaplacianShot(Head, Validated):
     """Nearest prototype, with each query drawn towards its neighbours' labels (Ziko et al. 2020)."""
 
-    weight: float = 0.7
-    neighbors: int = 2
-    rounds: int = 20
-
-    def __post_init__(self) -> None:
-        require(self, positive=("neighbors",), at_least_zero=("weight", "rounds"))
+    weight: NonNegative = 0.7
+    neighbors: PositiveInt = 2
+    rounds: NonNegativeInt = 20
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(*CENTER_L2)

@@ -4,25 +4,23 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import TINY
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.geometry import TINY
 from fsqs.heads.transforms import L2, Center
+from fsqs.system.settings import Positive, Validated
 
 
 @declared("matching")
 @dataclass(frozen=True)
-class Matching(Head):
+class Matching(Head, Validated):
     """A softmax over the support of scaled cosines, summed by class (Vinyals et al. 2016).
 
     Vectors are centred on the support's mean: a masked language model's cosines are all close to 1.
     """
 
-    temperature: float = 5.0
-
-    def __post_init__(self) -> None:
-        require(self, positive=("temperature",))
+    temperature: Positive = 5.0
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Center("support"), L2())

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import TINY
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.geometry import TINY
 from fsqs.heads.transforms import Center
+from fsqs.system.settings import NonNegativeInt, Positive, Validated
 
 
 @declared("paddle")
 @dataclass(frozen=True)
-class Paddle(Head):
+class Paddle(Head, Validated):
     """Soft k-means that learns the class proportions, and favours few classes (Martin et al. 2022).
 
     Each dimension is scaled by its range, so distances grow with the number of dimensions. Two guards
@@ -22,11 +23,8 @@ class Paddle(Head):
     the mean range, and distances in fewer than 256 dimensions are scaled up to that size.
     """
 
-    rounds: int = 100
-    temperature: float = 1.0
-
-    def __post_init__(self) -> None:
-        require(self, positive=("temperature",), at_least_zero=("rounds",))
+    rounds: NonNegativeInt = 100
+    temperature: Positive = 1.0
 
     def scores(self, task: Task) -> Tensor:
         points = task.transformed(Center("episode")).points

@@ -1,38 +1,35 @@
 """Label propagation."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
+from annotated_types import Gt, Lt
 from torch import Tensor
 from torch.nn.functional import pad
 
-from fsqs.errors import FsqsError
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import TINY
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.geometry import TINY
 from fsqs.heads.transforms import CENTER_L2
+from fsqs.system.settings import Positive, PositiveInt, Validated
 
 
 @declared("propagation")
 @dataclass(frozen=True)
-class Propagation(Head):
+class Propagation(Head, Validated):
     """Spread the labels over a graph of the support and the queries (Liu et al. 2019).
 
     The paper learns each point's length scale. Here it is the mean squared distance to the point's
     neighbours, over `temperature`. Each class spreads the same mass, whatever its number of shots.
     """
 
-    alpha: float = 0.7
+    alpha: Annotated[float, Gt(0), Lt(1)] = 0.7
     """The paper's 0.99 smooths a frozen encoder's labels away."""
-    neighbors: int = 20
-    temperature: float = 8.0
-
-    def __post_init__(self) -> None:
-        require(self, positive=("alpha", "neighbors", "temperature"))
-        if self.alpha >= 1:
-            raise FsqsError(f"alpha of Propagation must be below 1, not {self.alpha}.")
+    neighbors: PositiveInt = 20
+    temperature: Positive = 8.0
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(*CENTER_L2)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import Head
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import squared_distances
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.geometry import squared_distances
 from fsqs.heads.transforms import L2, Center
 
 

@@ -5,31 +5,29 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
 from fsqs.heads.composition import Composed
-from fsqs.heads.geometry import unit
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.sinkhorn import balancing_bias
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.geometry import unit
+from fsqs.heads.solvers.sinkhorn import balancing_bias
 from fsqs.heads.transforms import L2, Power
+from fsqs.system.settings import NonNegativeInt, Positive, Validated
 
 
 @declared("pt-map")
 @dataclass(frozen=True)
-class PTMap(Head):
+class PTMap(Head, Validated):
     """A power transform, then class centres refined under equal class sizes (Hu et al. 2021).
 
     Bennequin et al. call it MAP. The support and the queries are each centred on their own mean.
     """
 
-    rounds: int = 20
-    temperature: float = 10.0
-    rate: float = 0.2
-    beta: float = 0.5
-
-    def __post_init__(self) -> None:
-        require(self, positive=("temperature", "rate", "beta"), at_least_zero=("rounds",))
+    rounds: NonNegativeInt = 20
+    temperature: Positive = 10.0
+    rate: Positive = 0.2
+    beta: Positive = 0.5
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Power(self.beta), L2())

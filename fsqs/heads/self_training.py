@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fsqs.heads.catalogue import declared
-from fsqs.heads.descent import label_objective
-from fsqs.heads.geometry import Span
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.gradient import CrossEntropy, Fitted
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.descent import label_objective
+from fsqs.heads.solvers.geometry import Span
 
 
 @declared("self-training")

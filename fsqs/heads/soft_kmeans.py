@@ -4,23 +4,21 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import SimpleShot
-from fsqs.heads.task import Task
 from fsqs.heads.transforms import CENTER_L2
+from fsqs.system.settings import NonNegativeInt, Positive, Validated
 
 
 @declared("soft-kmeans")
 @dataclass(frozen=True)
-class SoftKMeans(Head):
+class SoftKMeans(Head, Validated):
     """Refine the prototypes with softly assigned queries (Ren et al. 2018), on centred unit vectors."""
 
-    rounds: int = 10
-    temperature: float = 10.0
-
-    def __post_init__(self) -> None:
-        require(self, positive=("temperature",), at_least_zero=("rounds",))
+    rounds: NonNegativeInt = 10
+    temperature: Positive = 10.0
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(*CENTER_L2)

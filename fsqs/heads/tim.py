@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fsqs.heads.base import require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.gradient import GradientHead, entropy
+from fsqs.system.settings import NonNegative
 
 
 @declared("tim")
@@ -17,14 +17,10 @@ class TIM(GradientHead):
     `solver="adam"` is the authors' recipe.
     """
 
-    weight: float = 0.1
+    weight: NonNegative = 0.1
 
     support_weight = 0.1
     momentum_recipe = GradientHead.momentum_recipe._replace(rate=1.0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self, at_least_zero=("weight",))
 
     def regularizer(self, p: Tensor) -> Tensor:
         return self.weight * entropy(p).mean(1) - entropy(p.mean(2))

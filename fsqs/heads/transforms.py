@@ -8,10 +8,10 @@ from typing import Literal
 
 from torch import Tensor
 
-from fsqs.heads.base import require
-from fsqs.heads.geometry import TINY, unit
-from fsqs.heads.task import Task
-from fsqs.heads.transport import transport_weights
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.geometry import TINY, unit
+from fsqs.heads.solvers.transport import transport_weights
+from fsqs.system.settings import NonNegative, Positive, Validated
 
 
 class Transform(ABC):
@@ -37,14 +37,11 @@ class Center(Transform):
 
 
 @dataclass(frozen=True)
-class Standardize(Center):
+class Standardize(Center, Validated):
     """Centre, and divide each dimension by its deviation."""
 
-    floor: float = 0.25
+    floor: NonNegative = 0.25
     """This share of the mean variance is added to each, so that a flat dimension's noise isn't blown up."""
-
-    def __post_init__(self) -> None:
-        require(self, at_least_zero=("floor",))
 
     def __call__(self, task: Task) -> Task:
         centred = task.transformed(Center(self.over))
@@ -62,26 +59,20 @@ class L2(Transform):
 
 
 @dataclass(frozen=True)
-class Power(Transform):
+class Power(Transform, Validated):
     """sign(z) |z|^beta (Hu et al. 2021). The sign is ours: their features are never negative."""
 
-    beta: float = 0.5
-
-    def __post_init__(self) -> None:
-        require(self, positive=("beta",))
+    beta: Positive = 0.5
 
     def __call__(self, task: Task) -> Task:
         return task.with_points(task.points.abs().clamp_min(TINY).pow(self.beta).copysign(task.points))
 
 
 @dataclass(frozen=True)
-class Transport(Transform):
+class Transport(Transform, Validated):
     """Move each support point to the plan-weighted mean of the queries."""
 
-    epsilon: float = 0.05
-
-    def __post_init__(self) -> None:
-        require(self, at_least_zero=("epsilon",))
+    epsilon: NonNegative = 0.05
 
     def __call__(self, task: Task) -> Task:
         weights = transport_weights(task.transformed(Center("episode")), self.epsilon)
@@ -90,3 +81,11 @@ class Transport(Transform):
 
 CENTER_L2 = (Center("episode"), L2())
 """How most transductive heads prepare their vectors."""
+
+BY_NAME: dict[str, type[Transform]] = {
+    "center": Center,
+    "standardize": Standardize,
+    "l2": L2,
+    "power": Power,
+    "transport": Transport,
+}

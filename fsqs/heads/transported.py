@@ -5,26 +5,24 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn.functional import pad
 
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import Prototypes
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.transport import EXACT_QUERIES, transport_weights
 from fsqs.heads.transforms import Center
-from fsqs.heads.transport import EXACT_QUERIES, transport_weights
+from fsqs.system.settings import NonNegative, Validated
 
 
 @declared("tp")
 @dataclass(frozen=True)
-class TransportedPrototypes(Head):
+class TransportedPrototypes(Head, Validated):
     """Move the support onto the queries, then classify by nearest prototype.
 
     Bennequin et al. (2021), Algorithm 1. Assumes that the queries have the support's class proportions.
     """
 
-    epsilon: float = 0.05
-
-    def __post_init__(self) -> None:
-        require(self, at_least_zero=("epsilon",))
+    epsilon: NonNegative = 0.05
 
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Center("episode"))

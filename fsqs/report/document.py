@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fsqs.benchmark.cell import MissingCell
 from fsqs.report.comparison import METRICS, Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, head_names
 from fsqs.report.statistics import Estimate, estimate
-from fsqs.runs.cell import Gap
-from fsqs.wording import counted, some_of
+from fsqs.system.wording import counted, some_of
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows in blocks, which are ruled off from each other."""
 
     title: str
@@ -36,14 +36,14 @@ class Table:
 class Document:
     """Tables, how to read them, and what is missing."""
 
-    tables: list[Table]
+    tables: list[ReportTable]
     method: list[str]
     gaps: list[str]
-    overview: Table | None = None
+    overview: ReportTable | None = None
     """One table of means, if it was asked for beside the others."""
 
 
-def make_document(rows: Sequence[Row], gaps: Sequence[Gap], options: Options, both: bool = False) -> Document:
+def make_document(rows: Sequence[Row], gaps: Sequence[MissingCell], options: Options, both: bool = False) -> Document:
     """Lay out a table per setting, or the overview. With `both`, several tables get an overview too."""
     verdicts = judge(rows, options)
     if options.overview and rows:
@@ -54,7 +54,7 @@ def make_document(rows: Sequence[Row], gaps: Sequence[Gap], options: Options, bo
     return Document(tables, list(_method(rows, options)) if rows else [], list(describe_gaps(gaps)), overview)
 
 
-def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
+def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> ReportTable:
     seeds = any(len(row.cells) > 1 for row in rows)
     baselines = {base.record.head for row in rows if (base := verdicts[row].baseline)}
     against = f"vs {next(iter(baselines))}" if len(baselines) == 1 else "vs baseline"
@@ -92,10 +92,10 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> T
         return [*map(Entry, (_encoder(row), record.head, kind)), *scores, *map(Entry, rest)]
 
     blocks = grouped(rows, lambda row: (row.record.encoder, row.record.transductive)).values()
-    return Table(rows[0].setting.title, columns, 3, [list(map(entries, block)) for block in blocks], _notes(rows))
+    return ReportTable(rows[0].setting.title, columns, 3, [list(map(entries, block)) for block in blocks], _notes(rows))
 
 
-def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> Table:
+def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Options) -> ReportTable:
     """One line per setting and encoder, and one column per head."""
     heads = head_names(rows)
     lines = grouped(rows, lambda row: (row.setting, row.record.encoder)).values()
@@ -127,7 +127,7 @@ def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Option
         own += [*dict.fromkeys(note for row in group for note in _caveats([row])), *_worst_warnings(group)]
         notes += [f"{dataset}: {' '.join(own)}"] if own else []
     title = ", ".join([f"Mean {METRICS[options.metric]}", *shared])
-    return Table(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
+    return ReportTable(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
 
 
 def _shared_details(rows: Sequence[Row]) -> list[str]:
@@ -184,7 +184,7 @@ def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:
         yield "balanced: assumes balanced queries. ECE: calibration error. time: in the head, for all episodes."
 
 
-def describe_gaps(gaps: Sequence[Gap]) -> Iterator[str]:
+def describe_gaps(gaps: Sequence[MissingCell]) -> Iterator[str]:
     """Say, once for each reason, which cells have no result."""
     for (failed, reason), group in grouped(gaps, lambda gap: (gap.failed, gap.reason)).items():
         names = [sorted({getattr(gap, part) for gap in group}) for part in ("dataset", "encoder", "head")]

@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 
-from fsqs.report.document import Document, Table
+from fsqs.report.document import Document, ReportTable
 
 
 def as_text(document: Document) -> str:
@@ -15,7 +15,7 @@ def as_text(document: Document) -> str:
     return "\n\n".join(parts).replace("Marked as best:", "* marks the best:") + "\n"
 
 
-def text_table(table: Table) -> Iterator[str]:
+def text_table(table: ReportTable) -> Iterator[str]:
     """Yield one table's lines."""
     starred = {i for block in table.blocks for row in block for i, entry in enumerate(row) if entry.best}
     rows = [[name + " " * (i in starred) for i, name in enumerate(table.columns)]] + [
@@ -91,7 +91,7 @@ def as_latex(document: Document) -> str:
     return "\n".join([*lines, r"\end{document}", ""])
 
 
-def _latex_table(table: Table) -> Iterator[str]:
+def _latex_table(table: ReportTable) -> Iterator[str]:
     alignment = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
     rows = [(index == 0, row) for block in table.blocks for index, row in enumerate(block)]
     yield rf"\subsection*{{{_latex(table.title)}}}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from fsqs.protocol import Protocol
+from fsqs.episodes.protocol import Protocol
 from fsqs.report.comparison import METRICS
 from fsqs.report.rows import Row, grouped, head_names
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from fsqs.benchmark.cell import Cell, MissingCell
 from fsqs.report.comparison import Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, make_rows
 from fsqs.report.statistics import estimate
-from fsqs.runs.cell import Cell, Gap
 
 
 def flat_records(cells: Sequence[Cell], options: Options) -> list[dict[str, Any]]:
@@ -74,7 +74,7 @@ def as_csv(records: Sequence[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], gaps: Sequence[Gap]) -> str:
+def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], gaps: Sequence[MissingCell]) -> str:
     """The records with their notes and provenance, and the cells that have no result."""
     kept = ("key", "data_digest", "encoder_fingerprint", "head_settings", "environment")
     described = [

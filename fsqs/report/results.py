@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fsqs.benchmark.cell import Cell, MissingCell
+from fsqs.benchmark.folder import RunFolder
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.report import markup, records
 from fsqs.report.comparison import Options, check_baseline
 from fsqs.report.document import make_document
 from fsqs.report.rows import arranged, make_rows
-from fsqs.runs.cell import Cell, Gap
-from fsqs.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ FORMATS = ("table", "markdown", "latex", "csv", "json", "html")
 class Results:
     """What `evaluate` returns and `fsqs report` reads."""
 
-    def __init__(self, cells: Iterable[Cell], gaps: Iterable[Gap] = ()) -> None:
+    def __init__(self, cells: Iterable[Cell], gaps: Iterable[MissingCell] = ()) -> None:
         self.cells = list(cells)
         self.gaps = list({gap.key: gap for gap in gaps}.values())
 

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fsqs.digests import digest
-from fsqs.heads.catalogue import HEADS
-from fsqs.metrics import Scores
-from fsqs.protocol import Protocol
-from fsqs.runs.cell import Cell, Record
+from fsqs.benchmark.cell import Cell, CellRecord
+from fsqs.benchmark.metrics import Scores
+from fsqs.episodes.protocol import Protocol
+from fsqs.heads.framework.catalogue import HEADS
+from fsqs.system.digests import digest
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Setting:
     protocol: Protocol
 
     @classmethod
-    def of(cls, record: Record) -> Setting:
+    def of(cls, record: CellRecord) -> Setting:
         """Return a cell's setting."""
         return cls(record.dataset, record.split, record.per_class, replace(record.protocol, seed=0))
 
@@ -52,7 +52,7 @@ class Row:
     cells: tuple[Cell, ...]
 
     @property
-    def record(self) -> Record:
+    def record(self) -> CellRecord:
         """The first cell's record. The names and traits are the same in all."""
         return self.cells[0].record
 
@@ -103,14 +103,14 @@ def arranged(cells: Iterable[Cell]) -> list[Cell]:
     return sorted(result, key=lambda cell: _order(cell.record))
 
 
-def _encoder_across_seeds(record: Record) -> str:
+def _encoder_across_seeds(record: CellRecord) -> str:
     """A suite's model has other weights for each seed, and is still one encoder."""
     own = record.encoder_fingerprint
     return digest({key: own[key] for key in own if "training" not in own or key not in ("training", "revision")})
 
 
 def _tagged(
-    cells: list[Cell], name: str, context: Callable[[Record], Hashable], version: Callable[[Record], str]
+    cells: list[Cell], name: str, context: Callable[[CellRecord], Hashable], version: Callable[[CellRecord], str]
 ) -> list[Cell]:
     result = []
     for group in grouped(cells, lambda cell: (getattr(cell.record, name), context(cell.record))).values():
@@ -126,13 +126,13 @@ def head_names(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(row.record.head for row in sorted(rows, key=lambda row: _head_order(row.record))))
 
 
-def _head_order(record: Record) -> tuple[bool, int, str]:
+def _head_order(record: CellRecord) -> tuple[bool, int, str]:
     """Inductive heads first, and within each kind as `fsqs list heads` has them."""
     name = record.head.split("(")[0]
     return record.transductive, list(HEADS).index(name) if name in HEADS else len(HEADS), record.head
 
 
-def _order(record: Record) -> tuple[Any, ...]:
+def _order(record: CellRecord) -> tuple[Any, ...]:
     protocol = record.protocol
     shape = protocol.shift, -(protocol.imbalance or np.inf), protocol.ways, protocol.shots, protocol.queries
     return record.dataset, shape, Setting.of(record).title, record.encoder, _head_order(record), protocol.seed

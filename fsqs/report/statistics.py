@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from fsqs.metrics import Scores
+from fsqs.benchmark.metrics import Scores
 
 LEVEL = 0.05
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
 from fsqs.tracks import DataRequest
 from fsqs_text.datasets import readers
-from fsqs_text.datasets.readers import Record
+from fsqs_text.datasets.readers import Example
 
 if TYPE_CHECKING:
-    from fsqs.pool import Pool
+    from fsqs.data.pool import Pool
 
 PER_CLASS = 200
 _VAL, _DEV = ("train", "val", "test"), ("train", "dev", "test")
@@ -28,7 +28,7 @@ class Builtin:
     """A dataset that is known by name."""
 
     about: str
-    read: Callable[[DataRequest, str], Iterator[Record]]
+    read: Callable[[DataRequest, str], Iterator[Example]]
     splits: tuple[str, ...]
     notes: tuple[str, ...] = ()
 
@@ -58,7 +58,7 @@ DATASETS = {
 
 def load_builtin(request: DataRequest) -> Pool:
     """Read the requested split, or all of them."""
-    from fsqs.pool import Pool
+    from fsqs.data.pool import Pool
     from fsqs_text.texts import Texts
 
     dataset = DATASETS[request.source]
@@ -81,7 +81,7 @@ def load_builtin(request: DataRequest) -> Pool:
     )
 
 
-def _records(dataset: Builtin, request: DataRequest) -> Iterator[Record]:
+def _records(dataset: Builtin, request: DataRequest) -> Iterator[Example]:
     request.refuse("text_column", "domain_column")
     if not request.source.startswith("amazon"):
         request.refuse("label_column")
@@ -119,7 +119,7 @@ def _linked(texts: Sequence[str], items: Sequence[str | None]) -> Sequence[str] 
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    from fsqs.pool import first_seen_codes
+    from fsqs.data.pool import first_seen_codes
 
     count = len(texts)
     ends = first_seen_codes(texts), first_seen_codes(items) + count

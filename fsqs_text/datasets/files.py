@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from fsqs.errors import FsqsError, UnavailableError, first_line
-from fsqs.locations import cache_dir
-from fsqs.progress import Advance, progress
+from fsqs.system.locations import cache_dir
+from fsqs.system.progress import Advance, progress
 
 
 def registry() -> dict[str, tuple[str, str]]:

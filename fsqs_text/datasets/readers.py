@@ -17,7 +17,7 @@ from fsqs_text.datasets.files import locate
 STANCE_TARGETS = ("abortion", "atheism", "climate", "feminist", "hillary")
 
 
-class Record(NamedTuple):
+class Example(NamedTuple):
     """One row of a dataset."""
 
     text: str
@@ -36,36 +36,36 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
-def sample(request: DataRequest, split: str) -> Iterator[Record]:
+def sample(request: DataRequest, split: str) -> Iterator[Example]:
     """Read the bundled, model-written support messages."""
     text = files(__package__).joinpath("sample.csv").read_text(encoding="utf-8")
     for row in csv.DictReader(io.StringIO(text)):
-        yield Record(row["text"], row["label"], row["domain"])
+        yield Example(row["text"], row["label"], row["domain"])
 
 
-def banking77(request: DataRequest, split: str) -> Iterator[Record]:
+def banking77(request: DataRequest, split: str) -> Iterator[Example]:
     """Read Banking77's CSV, in which quoted texts may hold newlines."""
     for row in csv.DictReader(io.StringIO(_text(f"banking77/{split}.csv", request), newline="")):
-        yield Record(row["text"], row["category"])
+        yield Example(row["text"], row["category"])
 
 
-def clinc150(request: DataRequest, split: str) -> Iterator[Record]:
+def clinc150(request: DataRequest, split: str) -> Iterator[Example]:
     """Read the 150 intents, and the out-of-scope queries as the class `oos`."""
     content = json.loads(_text("clinc150/data_oos_plus.json", request))
     for text, label in content[split] + content[f"oos_{split}"]:
-        yield Record(text, label)
+        yield Example(text, label)
 
 
-def goemotions(request: DataRequest, split: str) -> Iterator[Record]:
+def goemotions(request: DataRequest, split: str) -> Iterator[Example]:
     """Read the comments that have exactly one emotion."""
     names = _text("goemotions/emotions.txt", request).split()
     content = io.StringIO(_text(f"goemotions/{split}.tsv", request), newline="")
     for text, labels, _ in csv.reader(content, delimiter="\t"):
         if "," not in labels:
-            yield Record(text, names[int(labels)])
+            yield Example(text, names[int(labels)])
 
 
-def tweeteval(task: str, request: DataRequest, split: str) -> Iterator[Record]:
+def tweeteval(task: str, request: DataRequest, split: str) -> Iterator[Example]:
     """Read one task, without U+FE0F: left behind when the emoji was cut, it gives away two classes."""
     mapping = [line.split("\t") for line in _lines(_text(f"tweeteval/{task}/mapping.txt", request))]
     names = {fields[0]: [field for field in fields if field.strip()][-1].strip("_ \r") for fields in mapping}
@@ -73,15 +73,15 @@ def tweeteval(task: str, request: DataRequest, split: str) -> Iterator[Record]:
         stem = "/".join(filter(None, ["tweeteval", task, target, split]))
         texts, labels = (_lines(_text(f"{stem}_{part}.txt", request)) for part in ("text", "labels"))
         for text, label in zip(texts, labels, strict=True):
-            yield Record(text.replace("\ufe0f", ""), names[label.strip()], target)
+            yield Example(text.replace("\ufe0f", ""), names[label.strip()], target)
 
 
-def massive(request: DataRequest, split: str) -> Iterator[Record]:
+def massive(request: DataRequest, split: str) -> Iterator[Example]:
     """Read every locale at hand. A request keeps its `id` in all languages."""
     for content in _massive_files(request.data_dir):
         for line in _lines(content.decode("utf-8-sig")):
             if f'"{split}"' in line and (row := json.loads(line))["partition"] == split:
-                yield Record(row["utt"], row["intent"], row["locale"], row["id"])
+                yield Example(row["utt"], row["intent"], row["locale"], row["id"])
 
 
 def _massive_files(data_dir: Path | None) -> Iterator[bytes]:
@@ -98,14 +98,14 @@ def _massive_files(data_dir: Path | None) -> Iterator[bytes]:
     yield from (contents.pop(name) for name in sorted(contents))
 
 
-def amazon(languages: tuple[str, ...], request: DataRequest, split: str) -> Iterator[Record]:
+def amazon(languages: tuple[str, ...], request: DataRequest, split: str) -> Iterator[Example]:
     """Read the review bodies in whichever of the user's files are present."""
     for language in languages:
         if path := _amazon_file(language, split, request):
             with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
                 for row in map(json.loads, filter(str.strip, file)):
                     label = str(row[request.label_column or "product_category"])
-                    yield Record(row["review_body"], label, language)
+                    yield Example(row["review_body"], label, language)
 
 
 def _amazon_file(language: str, split: str, request: DataRequest) -> Path | None:

@@ -11,7 +11,7 @@ import numpy as np
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
+from fsqs.system.hardware import Hardware
 
 _TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768}
 _WINDOW = 20_000  # texts tokenised and sorted together

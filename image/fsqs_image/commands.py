@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from fsqs.atomic import refuse_existing
 from fsqs.cli import options as o
-from fsqs.hardware import Hardware
-from fsqs.naming import build
+from fsqs.system.atomic import refuse_existing
+from fsqs.system.hardware import Hardware
+from fsqs.system.settings import build
 from fsqs_image.training.settings import TrainingSettings as Defaults
 
 _Dataset = Annotated[str, Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
@@ -57,7 +57,7 @@ def train(
     workers: Annotated[int | None, Option(min=0, help="Processes that prepare images. Default: none on a CPU.")] = None,
 ) -> None:
     """Train an image backbone, for `fsqs run --encoder FOLDER`."""
-    from fsqs.datasets import parse_dataset
+    from fsqs.data.datasets import parse_dataset
     from fsqs_image.models import checkpoint
     from fsqs_image.training.folder import ModelFolder
     from fsqs_image.training.plan import plan_training
@@ -111,9 +111,9 @@ def draw(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Draw one episode of an image dataset."""
-    from fsqs.datasets import open_dataset, parse_dataset
-    from fsqs.episodes import Sampler
-    from fsqs.protocol import Protocol
+    from fsqs.data.datasets import open_dataset, parse_dataset
+    from fsqs.episodes.protocol import Protocol
+    from fsqs.episodes.sampler import Sampler
     from fsqs_image.drawing import draw_episode
 
     refuse_existing(out, overwrite)

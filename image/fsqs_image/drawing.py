@@ -6,10 +6,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from fsqs.atomic import atomic_path
-from fsqs.episodes import Episodes
+from fsqs.data.pool import Pool
+from fsqs.episodes.sampler import Episodes
 from fsqs.errors import FsqsError
-from fsqs.pool import Pool
+from fsqs.system.atomic import atomic_path
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.images import Images
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fsqs.digests import content_key, digest
+from fsqs.data.pool import Inputs, Rows
 from fsqs.errors import FsqsError
-from fsqs.pool import Inputs, Rows
-from fsqs.progress import progress
+from fsqs.system.digests import content_key, digest
+from fsqs.system.progress import progress
 from fsqs_image.corruptions import corrupt
 from fsqs_image.decoding import Pixels, decode, square
 

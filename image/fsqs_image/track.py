@@ -8,18 +8,18 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.heads.catalogue import Traits
-from fsqs.naming import build
-from fsqs.protocol import Protocol
+from fsqs.heads.framework.catalogue import Traits
+from fsqs.system.hardware import Hardware
+from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Track, Training
 from fsqs_image import commands
 from fsqs_image.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
+    from fsqs.data.pool import Pool
     from fsqs.encoding.encoder import Encoder
-    from fsqs.pool import Pool
 
 _MODELS = {"dinov2-small": "facebook/dinov2-small", "resnet-50": "microsoft/resnet-50"}
 
@@ -53,9 +53,9 @@ class ImageTrack(Track):
 
     def load(self, request: DataRequest) -> Pool:
         from fsqs_image.datasets.benchmarks import load_benchmark
-        from fsqs_image.datasets.own import load_own
+        from fsqs_image.datasets.user_images import load_user_dataset
 
-        return load_benchmark(request) if request.source in self.datasets else load_own(request)
+        return load_benchmark(request) if request.source in self.datasets else load_user_dataset(request)
 
     def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
         from fsqs.encoding.model_files import ModelFiles

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from fsqs import FsqsError
-from fsqs.datasets import open_dataset, parse_dataset
-from fsqs.episodes import Sampler
-from fsqs.protocol import Protocol
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Sampler
 from fsqs_image.datasets.benchmarks import members
 from fsqs_image.decoding import decode, square
 from tests.toy import csv_rows, picture, png, write_image_folders

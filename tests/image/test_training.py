@@ -9,10 +9,10 @@ import pytest
 import torch
 
 import fsqs
-from fsqs.datasets import open_dataset, open_encoder, parse_dataset
-from fsqs.episodes import Sampler
-from fsqs.hardware import Hardware
-from fsqs.protocol import Protocol
+from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Sampler
+from fsqs.system.hardware import Hardware
 from fsqs_image.models import checkpoint
 from fsqs_image.models.backbones import Conv4, ResNet18
 from fsqs_image.training.settings import TrainingSettings
@@ -35,7 +35,7 @@ def scores(cli, arguments):
 
 
 @pytest.mark.parametrize("side", [28, 32])
-def test_conv4s_fast_path_is_the_textbook_network(side):
+def test_conv4_is_the_textbook_network(side):
     torch.manual_seed(0)
     ours, images = Conv4(), torch.rand(16, 3, side, side)
     layers = zip(ours.convolutions, ours.norms, strict=True)

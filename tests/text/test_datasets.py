@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from fsqs import FsqsError
-from fsqs.datasets import open_dataset, parse_dataset
-from fsqs.progress import displayed_by
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.system.progress import displayed_by
 from fsqs_text.datasets import files
 
 

@@ -12,10 +12,10 @@ import pytest
 import torch
 
 from fsqs import FsqsError
-from fsqs.datasets import open_encoder
+from fsqs.data.datasets import open_encoder
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.model_files import ModelFiles
-from fsqs.hardware import Hardware
+from fsqs.system.hardware import Hardware
 from fsqs_text.texts import Texts
 from tests.toy import csv_rows
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.errors import FsqsError
-from fsqs.wording import counted
+from fsqs.system.wording import counted
 from fsqs_text.encoders.api.batches import count_requests, prepare
 from fsqs_text.encoders.api.dispatch import Dispatcher
 from fsqs_text.encoders.api.endpoint import Endpoint

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fsqs.data.pool import Pool, encode_values
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
-from fsqs.pool import Pool, encode_values
 from fsqs.tracks import DataRequest
 from fsqs_image import corruptions
 from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records

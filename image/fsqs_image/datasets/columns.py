@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fsqs.digests import visible_files
 from fsqs.errors import FsqsError, UnavailableError, first_line
+from fsqs.system.digests import visible_files
 
 _BATCH = 2048
 

@@ -4,9 +4,9 @@ import logging
 from collections import Counter
 from pathlib import Path
 
-from fsqs.digests import visible_files
+from fsqs.data.tables import read_listing
 from fsqs.errors import FsqsError
-from fsqs.tables import read_listing
+from fsqs.system.digests import visible_files
 from fsqs_image.datasets.columns import Records
 from fsqs_image.decoding import SUFFIXES
 

@@ -1,10 +1,7 @@
 """Conv4 and ResNet-18, from [N, 3, S, S] to vectors."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
-
-from fsqs_image.models import winograd
 
 
 class Conv4(nn.Module):
@@ -25,29 +22,10 @@ class Conv4(nn.Module):
         return 64 * (side // 16) ** 2
 
     def forward(self, images: Tensor) -> Tensor:
-        first, *others = zip(self.convolutions, self.norms, strict=True)
-        maps = _block(images, *first)
-        if maps.is_cpu and maps.dtype == torch.float32 and len(maps) >= 16 and maps.shape[2] <= 48:
-            maps = maps.permute(2, 3, 0, 1).contiguous()
-            for convolution, norm in others:
-                maps = _winograd_block(maps, convolution, norm)
-            return maps.permute(2, 3, 0, 1).flatten(1)
-        for convolution, norm in others:
-            maps = _block(maps, convolution, norm)
+        maps = images
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            maps = max_pool2d(norm(convolution(maps)), 2).relu_()
         return maps.flatten(1)
-
-
-def _block(maps: Tensor, convolution: nn.Module, norm: nn.Module) -> Tensor:
-    return max_pool2d(norm(convolution(maps)), 2).relu_()
-
-
-def _winograd_block(maps: Tensor, convolution: nn.Module, norm: nn.Module) -> Tensor:
-    """`_block` on [S, S, N, C]. Batch norm and pooling each get a channels-last view of the same memory."""
-    side, _, count, channels = maps.shape
-    maps = winograd.convolve(maps, convolution.get_parameter("weight"))
-    maps = norm(maps.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-    pooled = max_pool2d(maps.reshape(1, side, side, -1).permute(0, 3, 1, 2), 2).relu_()
-    return pooled.permute(0, 2, 3, 1).reshape(side // 2, side // 2, count, channels)
 
 
 class ResNet18(nn.Module):

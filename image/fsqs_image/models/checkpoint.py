@@ -10,8 +10,8 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from fsqs.atomic import atomic_path
 from fsqs.errors import FsqsError, check_version, first_line
+from fsqs.system.atomic import atomic_path
 
 VERSION = 1
 BEST = "model.safetensors"

@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, linear, one_hot
 
 from fsqs.errors import FsqsError
-from fsqs.heads.base import Head, require
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import unit
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.geometry import unit
+from fsqs.system.settings import NonNegativeInt, Positive, Validated
 from fsqs_image.models.network import Network
 from fsqs_image.models.trained import ImageTask
 from fsqs_image.track import TRACK
@@ -20,7 +21,7 @@ from fsqs_image.track import TRACK
 
 @declared("ftnet", TRACK.heads)
 @dataclass(frozen=True)
-class FTNet(Head):
+class FTNet(Head, Validated):
     """Tune a copy of an ERM model, in each episode, on CE + the queries' mean entropy (Dhillon et al. 2020).
 
     A linear layer on the ReLU of the model's logits starts at the unit-length class means. As in FewShiftBed, the
@@ -28,15 +29,12 @@ class FTNet(Head):
     batch norm then answers with stored statistics that have moved to the episode's.
     """
 
-    steps: int = 25
-    rate: float = 5e-5
+    steps: NonNegativeInt = 25
+    rate: Positive = 5e-5
     features: Literal["logits", "backbone"] = "logits"
     """What the linear layer reads. Few logits are positive, so their ReLU keeps less than the backbone's vector."""
 
     needs_inputs: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        require(self, positive=("rate",), at_least_zero=("steps",))
 
     def scores(self, task: Task) -> Tensor:
         if not isinstance(task, ImageTask) or task.network.classifier is None:

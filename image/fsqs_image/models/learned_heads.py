@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from fsqs.heads.base import Head
-from fsqs.heads.catalogue import declared
-from fsqs.heads.geometry import squared_distances, unit
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
 from fsqs.heads.propagation import propagate
 from fsqs.heads.prototypes import Prototypes
-from fsqs.heads.task import Task
+from fsqs.heads.solvers.geometry import squared_distances, unit
 
 
 class LearnedHead(nn.Module, Head):

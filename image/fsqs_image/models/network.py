@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from fsqs.heads.base import Head
-from fsqs.heads.registry import TRAINED, HeadSpec
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.registry import TRAINED, HeadSpec
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED

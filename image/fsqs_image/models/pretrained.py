@@ -12,7 +12,7 @@ from PIL import Image
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
+from fsqs.system.hardware import Hardware
 from fsqs_image.decoding import Pixels
 
 _BATCH = {"cpu": 16, "cuda": 256}

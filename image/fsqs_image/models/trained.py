@@ -12,16 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fsqs.digests import content_key
+from fsqs.data.pool import Inputs, Pool
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.sources import TaskSource
-from fsqs.episodes import Episodes
+from fsqs.episodes.sampler import Episodes
 from fsqs.errors import FsqsError, first_line
-from fsqs.hardware import Hardware
-from fsqs.heads.base import Head
-from fsqs.heads.registry import HeadSpec
-from fsqs.heads.task import Task
-from fsqs.pool import Inputs, Pool
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.registry import HeadSpec
+from fsqs.heads.framework.task import Task
+from fsqs.system.digests import content_key
+from fsqs.system.hardware import Hardware
 from fsqs_image.decoding import Pixels
 from fsqs_image.models import checkpoint
 from fsqs_image.models.network import Architecture, Network, stacked

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fsqs.atomic import atomic_path
+from fsqs.system.atomic import atomic_path
 
 History = Sequence[Mapping[str, float]]
 

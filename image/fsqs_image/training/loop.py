@@ -13,17 +13,17 @@ from typing import Any
 
 import torch
 
-from fsqs.episodes import Episodes, Sampler
+from fsqs.benchmark.evaluation import answer
+from fsqs.benchmark.metrics import accuracy
+from fsqs.data.pool import Pool
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Episodes, Sampler
 from fsqs.errors import FsqsError
-from fsqs.evaluation import answer
-from fsqs.hardware import Hardware
-from fsqs.heads.base import Head
-from fsqs.heads.registry import HeadSpec
-from fsqs.metrics import accuracy
-from fsqs.naming import build
-from fsqs.pool import Pool
-from fsqs.progress import progress
-from fsqs.protocol import Protocol
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.registry import HeadSpec
+from fsqs.system.hardware import Hardware
+from fsqs.system.progress import progress
+from fsqs.system.settings import build
 from fsqs.tracks import Training
 from fsqs_image.images import StoredImages
 from fsqs_image.models.network import Architecture, Network

@@ -6,15 +6,15 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any, cast
 
-from fsqs.datasets import located, open_dataset, track_of
+from fsqs.data.datasets import located, open_dataset, track_of
+from fsqs.data.pool import Pool
+from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
-from fsqs.hardware import Hardware
-from fsqs.heads.registry import HeadSpec
-from fsqs.naming import parse_name
-from fsqs.pool import Pool
-from fsqs.protocol import Protocol
+from fsqs.heads.framework.registry import HeadSpec
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import parse_name
 from fsqs.tracks import DataRequest
-from fsqs_image.datasets.own import NoSuchSplitError
+from fsqs_image.datasets.user_images import NoSuchSplitError
 from fsqs_image.images import Images
 from fsqs_image.models.learned_heads import LEARNED
 from fsqs_image.models.network import Architecture

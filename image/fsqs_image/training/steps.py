@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, Dataset
 
-from fsqs.episodes import Sampler
+from fsqs.episodes.sampler import Sampler
 from fsqs.errors import FsqsError
-from fsqs.heads.base import Head
-from fsqs.heads.task import Task
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.task import Task
 from fsqs_image.images import Images
 from fsqs_image.models.network import Network, stacked
 from fsqs_image.training.settings import TrainingSettings

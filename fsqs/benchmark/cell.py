@@ -1,0 +1,167 @@
+"""A cell: one head's answers on one dataset, encoder and protocol."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from fsqs.benchmark import metrics
+from fsqs.benchmark.answers import Answers
+from fsqs.data.pool import Pool
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Episodes, Sampler
+from fsqs.system.digests import digest
+
+_MANY_REFUSED = 0.1
+
+
+@dataclass(frozen=True)
+class EpisodeSet:
+    """The episodes that cells share, and what a reader should know about them."""
+
+    episodes: Episodes
+    class_names: tuple[Any, ...]
+    domain_names: tuple[Any, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def draw(cls, sampler: Sampler) -> EpisodeSet:
+        """Draw a protocol's episodes."""
+        pool, episodes = sampler.pool, sampler.draw()
+        notes = list(pool.notes)
+        if len(left_out := sampler.eligible.left_out):
+            names = ", ".join(str(pool.class_names[label]) for label in left_out)
+            notes.append(f"Classes left out as too small ({len(left_out)} of {len(pool.class_names)}): {names}.")
+        if conflicts := pool.conflicts():
+            notes.append(f"Items with more than one label: {conflicts:,}. None is twice in an episode.")
+        return cls(episodes, pool.class_names, pool.domain_names, tuple(notes))
+
+    @cached_property
+    def rows_used(self) -> int:
+        """How many distinct rows the episodes hold."""
+        return len(self.episodes.rows())
+
+    @cached_property
+    def redrawn(self) -> float:
+        """The share of the skewed draws that wanted more rows than a class has."""
+        refused = int(self.episodes.refused.sum())
+        return refused / (refused + len(self.episodes))
+
+    @cached_property
+    def largest_share(self) -> float:
+        """The realised skew: the mean percentage of an episode's queries that are in its largest class."""
+        counts = metrics.class_counts(self.episodes.query_labels, self.episodes.ways)
+        return float(100 * (counts.max(1) / counts.sum(1)).mean())
+
+
+@dataclass(frozen=True)
+class CellRecord:
+    """What a cell is, and what made it. It is stored as JSON."""
+
+    key: str
+    """A hash of all that decides the answers."""
+    exam_key: str
+    dataset: str
+    modality: str
+    split: str | None
+    per_class: int | None
+    data_digest: str
+    protocol: Protocol
+    encoder: str
+    encoder_fingerprint: dict[str, Any]
+    head: str
+    head_fingerprint: dict[str, Any]
+    head_settings: dict[str, Any] = field(default_factory=dict)
+    transductive: bool = False
+    assumes_balance: bool = False
+    paper: str = ""
+    request_key: str = ""
+    """The key of the gap that this cell fills."""
+    truncated: int = 0
+    """How many of the rows were cut to fit the encoder."""
+    seconds: float = 0.0
+    environment: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def draft(
+        cls, pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]
+    ) -> CellRecord:
+        """Name a cell before it is computed, given the fingerprints of its encoder and its head."""
+        exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol)])[:20]
+        return cls(
+            key=digest([exam_key, encoder, vectors, head])[:20],
+            exam_key=exam_key,
+            dataset=pool.name,
+            modality=pool.inputs.modality,
+            split=pool.split,
+            per_class=pool.per_class,
+            data_digest=pool.digest,
+            protocol=protocol,
+            encoder=encoder,
+            encoder_fingerprint=vectors,
+            head=head["name"],
+            head_fingerprint=head,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields as plain values."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> CellRecord:
+        """Undo `to_json`. Fields that a later release has added are passed over."""
+        protocol: dict[str, Any] = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()
+        }
+        known = {key: value for key, value in content.items() if key in cls.__dataclass_fields__}
+        return cls(**{**known, "protocol": Protocol(**protocol)})
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A record with its episodes and answers. Scores are per episode, in percent."""
+
+    record: CellRecord
+    exam: EpisodeSet
+    answers: Answers
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the episodes aren't quite what the protocol says."""
+        if self.exam.redrawn <= _MANY_REFUSED:
+            return []
+        return [
+            f"Warning: {self.exam.redrawn:.0%} of the skewed draws wanted more rows than a class has and were "
+            f"redrawn, so the queries are less skewed than Dirichlet({self.record.protocol.imbalance:g})."
+        ]
+
+    @cached_property
+    def f1(self) -> metrics.Scores:
+        """Macro-F1."""
+        return metrics.macro_f1(self.exam.episodes.query_labels, self.answers.predictions, self.exam.episodes.ways)
+
+    @cached_property
+    def accuracy(self) -> metrics.Scores:
+        """Accuracy."""
+        return metrics.accuracy(self.exam.episodes.query_labels, self.answers.predictions)
+
+    @cached_property
+    def calibration_error(self) -> float:
+        """The expected calibration error over all the queries."""
+        correct = self.exam.episodes.query_labels == self.answers.predictions
+        return metrics.calibration_error(correct, self.answers.confidence)
+
+
+@dataclass(frozen=True)
+class MissingCell:
+    """A cell that has no result."""
+
+    key: str
+    """A hash of what was asked for, as there may have been no data to hash."""
+    dataset: str
+    encoder: str
+    head: str
+    failed: bool
+    """True if it went wrong; False if its data, model or key was missing."""
+    reason: str

@@ -1,0 +1,127 @@
+"""Running jobs on Dask. Data, models and code travel with the tasks, and only the client writes results."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from fsqs.benchmark.job import Job
+from fsqs.benchmark.state import RunState
+from fsqs.benchmark.work import sit, vector_table
+from fsqs.errors import FsqsError, first_line
+from fsqs.heads.framework.registry import engine_digest
+from fsqs.system.allocator import keep_freed_memory
+from fsqs.system.atomic import write_folder
+from fsqs.system.digests import read_folder
+from fsqs.system.locations import cache_dir
+from fsqs.system.progress import progress
+from fsqs.tracks import Training
+from fsqs.version import __version__
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Connect to a scheduler."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise FsqsError('--scheduler needs Dask. In the fsqs checkout, run: pip install ".[dask]"') from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FsqsError(
+            f"Cannot reach a Dask scheduler at {address} ({first_line(error)}). Start one with "
+            "`dask scheduler`, or leave out --scheduler."
+        ) from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        if not client.nthreads():
+            log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
+        yield client
+
+
+def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
+    """Train the models, then embed each job once and score its sittings wherever there is room."""
+    from distributed import as_completed
+
+    shipped: dict[int, Any] = {}
+    sittings = {}
+    for job in _trained(jobs, state, client):
+        try:
+            encoder = job.ready_encoder(state)
+            if id(job.pool) not in shipped:
+                shipped[id(job.pool)] = _ship(client, replace(job.pool, inputs=job.pool.inputs.portable()))
+            inputs = shipped[id(job.pool)], _ship(client, encoder and encoder.portable())
+        except FsqsError as error:
+            job.give_up(error, state)
+            continue
+        table = client.submit(vector_table, *inputs, job.rows(), pure=False)
+        for sitting in job.sittings:
+            exam = [_ship(client, part) for part in (sitting.exam.episodes, sitting.heads, sitting.records)]
+            sittings[client.submit(sit, *inputs, table, *exam, job.hardware, pure=False)] = sitting
+    with progress("Cells", sum(len(sitting.heads) for sitting in sittings.values())) as advance:
+        for future in as_completed(list(sittings), loop=client.loop):
+            sitting = sittings.pop(future)
+            try:
+                outcomes = future.result()
+            except Exception as error:
+                sitting.give_up(error, state)
+            else:
+                sitting.keep(outcomes, state)
+            future.release()
+            advance(len(sitting.heads))
+
+
+def _trained(jobs: Sequence[Job], state: RunState, client: Any) -> list[Job]:
+    """Train the missing models, bring them into the run folder, and return the jobs that can go on."""
+    from distributed import as_completed
+
+    missing = {
+        job.model_path(state): job.training
+        for job in jobs
+        if job.training and not job.training.finished(job.model_path(state))
+    }
+    paths = {
+        client.submit(_train, _ship(client, training.portable()), path.name, pure=False): path
+        for path, training in missing.items()
+    }
+    failed = set()
+    with progress("Models", len(paths)) as advance:
+        for future in as_completed(list(paths), loop=client.loop):
+            try:
+                write_folder(paths[future], future.result())
+            except Exception as error:
+                failed.add(paths[future].name)
+                for job in jobs:
+                    if job.model_folder == paths[future].name:
+                        job.give_up(error, state)
+            advance(1)
+    return [job for job in jobs if job.model_folder not in failed]
+
+
+def _train(training: Training, name: str) -> dict[str, bytes]:
+    """Train in the worker's cache, where a restarted worker resumes. The checkpoint comes last."""
+    folder = cache_dir() / "fsqs-training" / name
+    training.run(folder)
+    return read_folder(folder)
+
+
+def _ship(client: Any, value: Any) -> Any:
+    """Send a value as a task. Unlike scattered data, the scheduler can remake it when a worker dies."""
+    return client.submit(_unpack, pickle.dumps(value), _release(), pure=False)
+
+
+def _release() -> str:
+    return f"{__version__} (heads {engine_digest()[:8]})"
+
+
+def _unpack(content: bytes, client_release: str) -> Any:
+    if client_release != _release():
+        raise FsqsError(f"A worker has fsqs {_release()}, and the client {client_release}. Install the same.")
+    keep_freed_memory()
+    return pickle.loads(content)

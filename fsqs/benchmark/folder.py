@@ -1,0 +1,141 @@
+"""The run folder. Every file appears whole or not at all, and a finished cell is never replaced.
+
+run.json              the format's version
+episodes/KEY.npz      rows, labels and domains, shared by cells
+cells/KEY.npz         predictions and confidences
+cells/KEY.json        the record; written last, it marks the cell as finished
+gaps/KEY.json         why a cell has no result
+models/NAME-KEY/      what a suite trained
+"""
+
+from __future__ import annotations
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsqs.benchmark.answers import Answers
+from fsqs.benchmark.cell import Cell, CellRecord, EpisodeSet, MissingCell
+from fsqs.episodes.sampler import Episodes
+from fsqs.errors import FsqsError, check_version, first_line
+from fsqs.system.atomic import atomic_path, write_json
+from fsqs.system.wording import some_of
+
+VERSION = 1
+
+
+class RunFolder:
+    """Results on disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._exams: dict[str, EpisodeSet] = {}
+
+    @classmethod
+    def open(cls, path: Path) -> RunFolder:
+        """Open a folder that exists."""
+        if not (path / "run.json").is_file():
+            problem = "is not a run folder" if path.exists() else "doesn't exist"
+            inside = sorted(str(file.parent) for file in path.glob("*/run.json"))
+            remedy = (
+                f"It holds the runs {some_of(inside, 5)}" if inside else "Give the folder that `fsqs run --out` wrote"
+            )
+            raise FsqsError(f"{path} {problem}. {remedy}.")
+        with _reading(path / "run.json"):
+            version = json.loads((path / "run.json").read_text(encoding="utf-8"))["version"]
+        check_version(f"The run folder {path}", version, VERSION)
+        return cls(path)
+
+    @classmethod
+    def for_writing(cls, path: Path) -> RunFolder:
+        """Open a run folder, or accept a path that is free for one. Nothing is written yet."""
+        occupied = path.is_file() or any(path.glob("[!.]*"))
+        if (path / "run.json").is_file():
+            return cls.open(path)
+        if occupied:
+            raise FsqsError(f"{path} holds something other than a run, and is left as it is. Choose a new --out.")
+        return cls(path)
+
+    def create(self) -> None:
+        """Mark the folder as a run, or prove that it can't be written before any work is done."""
+        write_json(self.path / "run.json", {"format": "fsqs run", "version": VERSION})
+
+    def has(self, key: str) -> bool:
+        """Say whether a cell is finished."""
+        return all((self.path / "cells" / f"{key}{suffix}").is_file() for suffix in (".json", ".npz"))
+
+    def has_exam(self, key: str) -> bool:
+        """Say whether these episodes are stored."""
+        return (self.path / "episodes" / f"{key}.npz").is_file()
+
+    def write(self, cell: Cell) -> None:
+        """Store a cell, and its episodes if they are new."""
+        record, exam = cell.record, cell.exam
+        if not self.has_exam(record.exam_key):
+            texts = {name: getattr(exam, name) for name in ("class_names", "domain_names", "notes")}
+            arrays = {name: np.array(list(map(str, values)), dtype=str) for name, values in texts.items()}
+            self._write_arrays(f"episodes/{record.exam_key}", {**exam.episodes.arrays(), **arrays})
+        elif not np.array_equal(self._exam(record.exam_key).episodes.query, exam.episodes.query):
+            raise FsqsError(f"{self.path} holds other episodes for this protocol. Choose a new --out.")
+        if not self.has(record.key):
+            answers = {"predictions": cell.answers.predictions, "confidence": cell.answers.confidence}
+            self._write_arrays(f"cells/{record.key}", answers)
+            write_json(self.path / "cells" / f"{record.key}.json", record.to_json())
+
+    def read(self, key: str) -> Cell:
+        """Load a finished cell."""
+        path = self.path / "cells" / f"{key}.json"
+        with _reading(path):
+            record = CellRecord.from_json(json.loads(path.read_text(encoding="utf-8")))
+        with _reading(path.with_suffix(".npz")), np.load(path.with_suffix(".npz")) as file:
+            answers = Answers(file["predictions"], file["confidence"], record.seconds)
+        return Cell(record, self._exam(record.exam_key), answers)
+
+    def cells(self) -> list[Cell]:
+        """Load every finished cell."""
+        return [self.read(path.stem) for path in sorted(self.path.glob("cells/[!.]*.json"))]
+
+    def write_gap(self, gap: MissingCell) -> None:
+        """Record why a cell has no result."""
+        write_json(self.path / "gaps" / f"{gap.key}.json", asdict(gap))
+
+    def close_gap(self, key: str) -> None:
+        """Forget a gap that has been filled."""
+        (self.path / "gaps" / f"{key}.json").unlink(missing_ok=True)
+
+    def gaps(self) -> list[MissingCell]:
+        """Load the gaps."""
+        gaps = []
+        for path in sorted(self.path.glob("gaps/[!.]*.json")):
+            with _reading(path):
+                gaps.append(MissingCell(**json.loads(path.read_text(encoding="utf-8"))))
+        return gaps
+
+    def _exam(self, key: str) -> EpisodeSet:
+        if key not in self._exams:
+            path = self.path / "episodes" / f"{key}.npz"
+            with _reading(path), np.load(path) as file:
+                episodes = Episodes(**{field.name: file[field.name] for field in fields(Episodes)})
+                texts = (tuple(file[name].tolist()) for name in ("class_names", "domain_names", "notes"))
+                self._exams[key] = EpisodeSet(episodes, *texts)
+        return self._exams[key]
+
+    def _write_arrays(self, name: str, arrays: dict[str, Any]) -> None:
+        with atomic_path(self.path / f"{name}.npz") as scratch:
+            np.savez_compressed(scratch, **arrays)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        remedy = "Restore it" if path.name == "run.json" else "Delete it, and repeat the `fsqs run` that made it"
+        raise FsqsError(f"{path} is missing or damaged ({first_line(error)}). {remedy}.") from error

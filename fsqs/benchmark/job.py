@@ -1,0 +1,85 @@
+"""The work that a plan leaves to do, and how its results reach the state. Both runners share this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fsqs.benchmark.cell import Cell, CellRecord, EpisodeSet
+from fsqs.benchmark.request import Request
+from fsqs.benchmark.state import RunState
+from fsqs.benchmark.work import Outcome
+from fsqs.data.datasets import open_encoder
+from fsqs.data.pool import Pool, Rows
+from fsqs.encoding.encoder import Encoder
+from fsqs.errors import FsqsError
+from fsqs.heads.framework.registry import HeadSpec
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import parse_name, with_settings
+from fsqs.tracks import Training
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The heads that still have to sit one exam with one encoder."""
+
+    request: Request
+    exam: EpisodeSet
+    heads: tuple[HeadSpec, ...]
+    records: tuple[CellRecord, ...]
+
+    def keep(self, outcomes: Sequence[Outcome], state: RunState) -> None:
+        """Enter each head's outcome in the state."""
+        for head, outcome in zip(self.heads, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                state.add_gap(self.request, head, outcome)
+            else:
+                state.add(Cell(outcome[0], self.exam, outcome[1]))
+
+    def give_up(self, error: Exception, state: RunState) -> None:
+        """Enter a failure that no head got past."""
+        state.fail(self.request, self.heads, error)
+
+
+@dataclass
+class Job:
+    """All that needs one encoder's vectors of one pool, which are therefore embedded once."""
+
+    pool: Pool
+    name: str
+    hardware: Hardware
+    encoder: Encoder | None
+    """None for ready-made vectors, and for a model until it is trained."""
+    training: Training | None
+    model_folder: str = ""
+    sittings: list[Evaluation] = field(default_factory=list)
+
+    @property
+    def cells(self) -> int:
+        """How many cells it computes."""
+        return sum(len(sitting.heads) for sitting in self.sittings)
+
+    def rows(self) -> Rows:
+        """Return the rows that the sittings touch."""
+        return np.unique(np.concatenate([sitting.exam.episodes.rows() for sitting in self.sittings]))
+
+    def model_path(self, state: RunState) -> Path:
+        """Return where a suite's model is trained."""
+        if state.folder is None:
+            raise FsqsError("A suite that trains models needs --out, to keep them in.")
+        return state.folder.path / "models" / self.model_folder
+
+    def ready_encoder(self, state: RunState) -> Encoder | None:
+        """Return the encoder. If it is a suite's model, that must be trained by now."""
+        if self.training is None:
+            return self.encoder
+        name = with_settings(str(self.model_path(state)), parse_name(self.name)[1])
+        return open_encoder(name, self.pool.inputs.modality, self.hardware)
+
+    def give_up(self, error: Exception, state: RunState) -> None:
+        """Enter the failure of every sitting."""
+        for sitting in self.sittings:
+            sitting.give_up(error, state)

@@ -1,0 +1,99 @@
+"""From requests to jobs: read the data, name every cell, and see which are still to do."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from fsqs.benchmark.cell import CellRecord, EpisodeSet
+from fsqs.benchmark.job import Evaluation, Job
+from fsqs.benchmark.request import Request
+from fsqs.benchmark.state import RunState
+from fsqs.data.datasets import default_encoder, open_dataset, open_encoder
+from fsqs.data.pool import Pool
+from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.sampler import Sampler
+from fsqs.errors import FsqsError
+from fsqs.heads.framework.registry import HeadSpec
+from fsqs.system.digests import digest
+from fsqs.system.naming import parse_name
+from fsqs.system.progress import progress
+from fsqs.tracks import DataRequest, track_for
+
+
+class Planner:
+    """Plans requests. Finished cells, and those that can't run, go straight to the state."""
+
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        self._kept: dict[Any, Any] = {}
+        self._jobs: dict[tuple[DataRequest, str, str], Job] = {}
+
+    def plan(self, requests: list[Request]) -> list[Job]:
+        """Return the jobs that remain. No model is loaded, and nothing is embedded."""
+        with progress("Planning", len(requests)) as advance:
+            for request in requests:
+                with self.state.catching(request, request.heads):
+                    self._add(request)
+                advance(1)
+        return [job for job in self._jobs.values() if job.sittings]
+
+    def _add(self, request: Request) -> None:
+        pool = self._once(open_dataset, request.data)
+        protocol = Protocol.for_pool(pool, seed=request.data.seed, **request.protocol)
+        sampler = self._once(Sampler, pool, protocol)
+        job, vectors = self._job(request, pool, protocol)
+        todo = []
+        for head in request.heads:
+            record = CellRecord.draft(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
+            record = replace(record, request_key=request.gap_key(head))
+            if self.state.claim(record):
+                with self.state.catching(request, [head]):
+                    _check_fit(head, job)
+                    todo.append((head, record))
+        if todo:
+            heads, records = zip(*todo, strict=True)
+            job.sittings.append(Evaluation(request, self._once(EpisodeSet.draw, sampler), heads, records))
+
+    def _job(self, request: Request, pool: Pool, protocol: Protocol) -> tuple[Job, dict[str, Any]]:
+        modality, hardware = pool.inputs.modality, request.hardware
+        if modality == "vectors":
+            if request.encoder:
+                raise FsqsError(f"{pool.name} holds vectors already. Leave out the encoder.")
+            job, vectors = Job(pool, "none", hardware, None, None), {}
+        elif request.model is not None:
+            training = track_for(modality).training(request.data, protocol, request.model, hardware)
+            name, settings = parse_name(str(request.encoder))
+            key = digest(training.fingerprint())[:12]
+            folder = re.sub(r"[^\w.-]", "-", f"{name}-{pool.name}-{key}")
+            job = Job(pool, str(request.encoder), hardware, None, training, folder)
+            vectors = {"model": name, "training": key, **settings}
+        else:
+            name = request.encoder or default_encoder(pool)
+            encoder = self._once(open_encoder, request.encoder_path or name, modality, hardware)
+            encoder.check(pool)
+            job, vectors = Job(pool, name, hardware, encoder, None), encoder.fingerprint()
+        return self._jobs.setdefault((request.data, job.name, digest(vectors)), job), vectors
+
+    def _once(self, function: Any, *arguments: Any) -> Any:
+        """Call a function once for these arguments, remembering a refusal as well as a result."""
+        key = (function, *arguments)
+        if key not in self._kept:
+            try:
+                self._kept[key] = function(*arguments)
+            except FsqsError as error:
+                self._kept[key] = error
+        if isinstance(self._kept[key], FsqsError):
+            raise self._kept[key]
+        return self._kept[key]
+
+
+def _check_fit(head: HeadSpec, job: Job) -> None:
+    """Refuse, before any embedding, a head that needs what the encoder hasn't got."""
+    if job.training:
+        job.training.check(job.pool, parse_name(job.name)[1], tuned=not head.is_trained and head.build().needs_inputs)
+        return
+    made = head.build(job.encoder.trained_head() if head.is_trained and job.encoder else None)
+    if made.needs_inputs and not (job.encoder and job.encoder.tunable):
+        raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train --method erm`.")

@@ -1,0 +1,1 @@
+"""Pools of labelled rows: datasets by name, ready-made vectors, and users' tables."""

@@ -1,0 +1,157 @@
+"""A pool: rows with a label, a domain and an identity, whose inputs load on demand."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.system.digests import digest
+
+Rows = NDArray[np.int64]
+
+
+class Inputs(ABC):
+    """The texts, images or vectors behind a dataset's row numbers."""
+
+    modality: str
+
+    @abstractmethod
+    def keys(self, rows: Rows) -> list[bytes]:
+        """Name each row's content, for the cache."""
+
+    @abstractmethod
+    def load(self, rows: Rows) -> Sequence[Any]:
+        """Return these rows' inputs."""
+
+    @abstractmethod
+    def digest(self) -> str:
+        """Hash the content of all rows."""
+
+    def portable(self) -> Inputs:
+        """Return a copy that works on a machine without this one's files."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """What episodes are drawn from. The four arrays have one entry per row of the pool."""
+
+    name: str
+    inputs: Inputs
+    rows: Rows
+    """Row numbers in `inputs`. Episodes hold these."""
+    labels: Rows
+    domains: Rows
+    identities: Rows
+    """The underlying item. Rows that share one never meet in an episode."""
+    class_names: tuple[Any, ...]
+    domain_names: tuple[Any, ...] = ("",)
+    split: str | None = None
+    per_class: int | None = None
+    """The cap on rows per class and domain. From a track it is the default; `capped` applies it."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The dataset's own protocol, where it differs from the usual one."""
+    drop_small_classes: bool = False
+    """Whether a class that is too small for a protocol is left out, rather than refused."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def build(
+        cls,
+        name: str,
+        inputs: Inputs,
+        labels: Iterable[Hashable],
+        domains: Iterable[Hashable] | None = None,
+        identities: Iterable[Hashable] | None = None,
+        **details: Any,
+    ) -> Pool:
+        """Make a pool of all of `inputs` from labels, domains and identities of any hashable type."""
+        label_codes, class_names = encode_values(labels)
+        rows = np.arange(len(label_codes))
+        domain_codes, domain_names = encode_values([""] * len(rows) if domains is None else domains)
+        identity_codes = first_seen_codes(inputs.keys(rows) if identities is None else identities)
+        return cls(
+            name,
+            inputs,
+            rows,
+            label_codes,
+            domain_codes,
+            identity_codes,
+            class_names,
+            domain_names,
+            **details,
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def digest(self) -> str:
+        """Hash all that decides which episodes are drawn and what they hold."""
+        columns = np.stack([self.rows, self.labels, self.domains, self.identities]).astype("<i8")
+        names = [list(map(str, self.class_names)), list(map(str, self.domain_names))]
+        return digest([self.inputs.digest(), hashlib.sha256(columns.tobytes()).hexdigest(), names])
+
+    def select(self, keep: NDArray[Any]) -> Pool:
+        """Keep some rows. Class and domain names stay as they are."""
+        columns = ("rows", "labels", "domains", "identities")
+        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+
+    def capped(self, per_class: int | None, seed: int) -> Pool:
+        """Keep a seeded sample of at most `per_class` distinct items of each class within each domain.
+
+        Items are ranked once for all domains, so a parallel corpus stays parallel, and a smaller
+        sample is part of a larger one.
+        """
+        if not per_class:
+            return replace(self, per_class=None)
+        rank = np.random.PCG64(seed).random_raw(int(self.identities.max(initial=0)) + 1)[self.identities]
+        order = self.distinct_rows()
+        order = order[np.lexsort((rank[order], self.groups[order]))]
+        groups = self.groups[order]
+        place = np.arange(len(order)) - np.searchsorted(groups, groups)
+        return replace(self.select(np.sort(order[place < per_class])), per_class=per_class)
+
+    @cached_property
+    def groups(self) -> Rows:
+        """Number each row's pair of domain and class."""
+        return self.domains * len(self.class_names) + self.labels
+
+    def distinct_rows(self) -> Rows:
+        """Return the position of each item's first row within its class and domain, ordered by group."""
+        span = int(self.identities.max(initial=0)) + 1
+        return np.unique(self.groups * span + self.identities, return_index=True)[1]
+
+    def conflicts(self) -> int:
+        """Count the items that appear with more than one label."""
+        return len(conflicting_items(self.identities, self.labels))
+
+
+def conflicting_items(items: Rows, labels: Rows) -> Rows:
+    """Return, sorted, the items that appear with more than one label."""
+    span = int(labels.max(initial=0)) + 1
+    return np.flatnonzero(np.bincount(np.unique(items * span + labels) // span) > 1)
+
+
+def encode_values(values: Iterable[Any]) -> tuple[Rows, tuple[Any, ...]]:
+    """Return each value's place among the sorted distinct values, and those values."""
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    try:
+        names = sorted(set(items))
+    except TypeError:
+        names = sorted(set(items), key=lambda value: (type(value).__name__, str(value)))
+    code = {name: number for number, name in enumerate(names)}
+    return np.array([code[item] for item in items], dtype=np.int64), tuple(names)
+
+
+def first_seen_codes(values: Iterable[Hashable]) -> Rows:
+    """Number distinct values in order of appearance."""
+    code: dict[Hashable, int] = {}
+    return np.array([code.setdefault(value, len(code)) for value in values], dtype=np.int64)

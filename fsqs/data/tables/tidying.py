@@ -1,0 +1,60 @@
+"""Making a sheet rectangular, and saying what that left out."""
+
+import logging
+import re
+from dataclasses import replace
+
+from fsqs.data.tables import limits
+from fsqs.data.tables.cells import Cell, count_filled, is_blank, quoted
+from fsqs.data.tables.table import Sheet
+from fsqs.errors import FsqsError
+
+log = logging.getLogger(__name__)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def tidy(sheet: Sheet) -> Sheet:
+    """Drop the empty rows and the trailing empty columns, pad short rows, and enforce the limits on cells."""
+    kept = [index for index, row in enumerate(sheet.rows) if not all(map(is_blank, row))]
+    if not kept:
+        found = f"only the header {quoted(sheet.columns)}" if sheet.columns else "nothing"
+        raise FsqsError(f"{sheet.name} has no rows: it holds {found}. It needs a header, then rows.")
+    rows, numbers = [sheet.rows[index] for index in kept], [sheet.row_numbers[index] for index in kept]
+    width = max(map(_filled_width, (sheet.columns, *rows)))
+    limits.check_shape(sheet.name, len(rows), width)
+    if sheet.delimiter is None:  # delimited text was checked as it was parsed
+        _check_cells(f"The header of {sheet.name}", sheet.columns)
+        for number, row in zip(numbers, rows, strict=True):
+            _check_cells(f"{sheet.name}, row {number}", row)
+
+    if titles := [next(cell for cell in row if not is_blank(cell)) for row in sheet.above if count_filled(row)]:
+        log.warning("%s: left out %d row(s) above the header: %s.", sheet.name, len(titles), quoted(titles, 3))
+    if empty := kept[-1] + 1 - len(kept):
+        log.warning("%s: left out %d empty row(s).", sheet.name, empty)
+    padding = [None if sheet.delimiter is None else ""] * width
+    columns, *rows = (row if len(row) == width else (row + padding)[:width] for row in (sheet.columns, *rows))
+    return replace(sheet, columns=columns, rows=rows, row_numbers=numbers)
+
+
+def _filled_width(row: list[Cell]) -> int:
+    width = len(row)
+    while width and is_blank(row[width - 1]):
+        width -= 1
+    return width
+
+
+def _check_cells(place: str, cells: list[Cell], depth: int = 0) -> None:
+    if depth > limits.MAX_JSON_DEPTH:
+        raise limits.too_deep(place)
+    for cell in cells:
+        if isinstance(cell, list | tuple | dict):
+            _check_cells(place, [*cell, *cell.values()] if isinstance(cell, dict) else list(cell), depth + 1)
+        elif isinstance(cell, str):
+            if len(cell) > limits.MAX_CELL_CHARACTERS:
+                raise FsqsError(
+                    f"{place} has a cell longer than the limit of {limits.MAX_CELL_CHARACTERS:,} characters. "
+                    "Shorten it."
+                )
+            if not cell.isascii() and (half := _SURROGATE.search(cell)):
+                raise FsqsError(f"{place} holds {half[0]!a}, half of a character such as an emoji. Delete it.")

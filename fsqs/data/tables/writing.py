@@ -1,0 +1,95 @@
+"""Writing a `Table` back, with added columns."""
+
+import logging
+import os
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+
+from fsqs.data.tables.cells import Cell, as_name, fold, is_blank
+from fsqs.data.tables.delimited import write_delimited
+from fsqs.data.tables.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, SUFFIXES
+from fsqs.data.tables.json_rows import write_json_rows
+from fsqs.data.tables.table import Table
+from fsqs.errors import FsqsError
+from fsqs.system.atomic import atomic_path
+
+log = logging.getLogger(__name__)
+
+
+def check_output(source: str | Path, out: Path) -> None:
+    """Refuse an output path that can't or mustn't be written. Call it before any long work."""
+    try:
+        if out.is_dir():
+            raise FsqsError(f"{out} is a folder. Name a file to write, such as {out / 'labelled.csv'}.")
+        if out.suffix.lower() not in SUFFIXES:
+            raise FsqsError(f"Cannot tell what format to write {out} in. End it with: {', '.join(SUFFIXES)}.")
+        resolved = Path(os.path.realpath(out))  # also sees through a folder that is yet to be made
+        if resolved.exists() and Path(source).exists() and resolved.samefile(source):
+            raise FsqsError(f"{out} is the input file, which is never overwritten. Choose another name.")
+        folder = next(parent for parent in out.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise FsqsError(f"Cannot write {out}: {folder} is not a writable folder. Choose another place.")
+    except OSError as error:
+        raise FsqsError(f"Cannot write {out}: {error.strerror or error}. Choose another path.") from error
+
+
+def check_cells(table: Table, out: Path) -> None:
+    """Refuse a table that `out`'s format can't hold. Call it before any long work."""
+    if out.suffix.lower() == ".xlsx":
+        from fsqs.data.tables.workbook import storable_grid
+
+        storable_grid(table.columns, table.rows)
+
+
+def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]], out: Path) -> None:
+    """Write the table's cells and then `added`, atomically, in the format that `out`'s extension names."""
+    check_output(table.source, out)
+    for name, values in added.items():
+        if len(values) != len(table.rows):
+            raise FsqsError(f"Column {name!r} has {len(values)} values; give one for each of {len(table.rows)} rows.")
+    columns = [*_make_room(table.columns, added), *added]
+    rows = [[*row, *new] for row, *new in zip(table.rows, *added.values(), strict=True)]
+    suffix = out.suffix.lower()
+    with atomic_path(out) as scratch:
+        if suffix in DELIMITED_SUFFIXES:
+            kept = table.delimiter if table.source.lower().endswith(".csv") else None
+            write_delimited(scratch, columns, rows, (kept or ",") if suffix == ".csv" else "\t")
+        elif suffix in JSON_SUFFIXES:
+            write_json_rows(scratch, _distinct(columns), rows, lines=suffix != ".json")
+        elif suffix == ".parquet":
+            from fsqs.data.tables.parquet import write_parquet
+
+            write_parquet(scratch, _distinct(columns), rows)
+        else:
+            from fsqs.data.tables.workbook import write_workbook
+
+            write_workbook(scratch, columns, rows, table.title or "Sheet1")
+
+
+def _make_room(columns: list[Cell], added: Collection[str]) -> list[Cell]:
+    """Rename the columns whose names the added ones take."""
+    columns, needed = list(columns), set(map(fold, added))
+    for index, column in enumerate(columns):
+        if fold(as_name(column)) in needed:
+            columns[index] = _unused(f"previous_{as_name(column).strip()}", [*columns, *added])
+            log.warning("The input already has a column %r; it is kept as %r.", column, columns[index])
+    return columns
+
+
+def _distinct(columns: list[Cell]) -> list[str]:
+    """Name every column differently, as formats with keys require."""
+    names: list[str] = []
+    for number, column in enumerate(columns, 1):
+        name = as_name(column)
+        if is_blank(column) or name in names:
+            name = _unused(f"column_{number}" if is_blank(column) else name, [*columns, *names])
+            log.warning("Column %d has no name of its own, so it is written as %r.", number, name)
+        names.append(name)
+    return names
+
+
+def _unused(stem: str, columns: list[Cell]) -> str:
+    taken = {fold(as_name(column)) for column in columns}
+    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(name for name in names if fold(name) not in taken)

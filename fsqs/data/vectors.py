@@ -1,0 +1,117 @@
+"""Ready-made vectors as a pool, and the .npz file that holds them."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.data.pool import Inputs, Pool, Rows
+from fsqs.errors import FsqsError, check_version, first_line
+from fsqs.system.atomic import atomic_path
+from fsqs.system.digests import content_key
+
+VERSION = 1
+
+
+class Vectors(Inputs):
+    """Inputs that need no encoder."""
+
+    modality = "vectors"
+
+    def __init__(self, vectors: Any) -> None:
+        self.vectors = checked_vectors(vectors)
+
+    def keys(self, rows: Rows) -> list[bytes]:
+        # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
+        return [content_key((self.vectors[row] + 0).tobytes()) for row in rows]
+
+    def load(self, rows: Rows) -> Any:
+        return self.vectors[rows]
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.vectors.data).hexdigest()
+
+
+def as_array(values: Any) -> Any:
+    """Bring a tensor from its device. Anything else is returned as it is."""
+    if not hasattr(values, "detach"):
+        return values
+    return (values.float() if values.is_floating_point() else values).detach().cpu().numpy()
+
+
+def checked_vectors(vectors: Any) -> NDArray[np.float32]:
+    """Return [N, D] float32, naming a row that isn't finite."""
+    try:
+        with np.errstate(over="ignore"):
+            array = np.ascontiguousarray(as_array(vectors), dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise FsqsError(f"The vectors must be a rectangular array of numbers: {first_line(error)}") from error
+    if array.ndim != 2 or not array.size:
+        raise FsqsError(f"The vectors must have the shape [rows, dimensions], not {list(array.shape)}.")
+    bad = np.flatnonzero(~np.isfinite(np.einsum("ij,ij->i", array, array)))
+    if len(bad):
+        raise FsqsError(
+            f"Row {bad[0]} of the vectors (counting from 0) holds NaN, infinity or a huge value. Remove such "
+            f"rows, of which there are {len(bad):,}."
+        )
+    return array
+
+
+def vector_pool(name: str, vectors: Any, labels: Any, domains: Any = None, identities: Any = None) -> Pool:
+    """Make a pool. Unless `identities` are given, identical rows are one item."""
+    inputs = Vectors(vectors)
+    columns = {"labels": labels, "domains": domains, "identities": identities}
+    checked = {key: _column(key, given, len(inputs.vectors)) for key, given in columns.items() if given is not None}
+    return Pool.build(name, inputs, **checked)
+
+
+def _column(name: str, values: Any, rows: int) -> list[Any]:
+    values = as_array(values)
+    if getattr(values, "ndim", 1) != 1 or not hasattr(values, "__len__") or len(values) != rows:
+        raise FsqsError(f"There are {rows:,} vectors, so {name} must have that length, not {np.shape(values)}.")
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    for row, item in enumerate(items):
+        if item is None or str(item == item) != "True":  # NaN and pandas' NA don't equal themselves
+            raise FsqsError(f"Row {row} of the {name} (counting from 0) is missing. Fill it in or remove it.")
+    return [item.decode(errors="replace") if isinstance(item, bytes) else item for item in items]
+
+
+def read_npz(path: Path) -> Pool:
+    """Read `vectors`, `labels`, and optionally `domains` and `identities`. Nothing is unpickled."""
+    try:
+        with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as file:
+            names = list(file)
+            arrays = {key: file[key] for key in names if key in ("vectors", "labels", "domains", "identities")}
+            version = file["version"].tolist() if "version" in names else VERSION
+            about = json.loads(str(file["about"])) if {"about", "version"} <= set(names) else {}
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        advice = "Save strings as np.array(labels, dtype=str)." if "pickle" in str(error) else "Write it with np.savez."
+        raise FsqsError(f"Cannot read {path} as an .npz file: {first_line(error)}. {advice}") from error
+    check_version(str(path), version, VERSION)
+    if not {"vectors", "labels"} <= arrays.keys():
+        raise FsqsError(f"{path} needs arrays named vectors and labels. It has: {', '.join(names) or 'none'}.")
+    details = {key: about[key] for key in ("defaults", "drop_small_classes") if key in about}
+    return replace(vector_pool(path.name, **arrays), notes=tuple(about.get("notes", ())), **details)
+
+
+def write_npz(path: Path, pool: Pool, vectors: NDArray[np.float32], encoder: Mapping[str, Any]) -> None:
+    """Write a pool with the vectors of its rows, and the fingerprint of their encoder."""
+    about: dict[str, Any] = {"dataset": pool.name, "split": pool.split, "encoder": encoder, "notes": pool.notes}
+    about |= {"defaults": dict(pool.defaults), "drop_small_classes": pool.drop_small_classes}
+    arrays: Mapping[str, Any] = {
+        "version": VERSION,
+        "about": json.dumps(about),
+        "vectors": vectors,
+        "labels": np.array(pool.class_names)[pool.labels],
+        "identities": pool.identities,
+        **({"domains": np.array(pool.domain_names)[pool.domains]} if len(pool.domain_names) > 1 else {}),
+    }
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **arrays)

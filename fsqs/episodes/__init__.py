@@ -1,0 +1,1 @@
+"""The protocol, and the one sampler that draws episodes from a pool."""

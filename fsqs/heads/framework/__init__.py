@@ -1,0 +1,1 @@
+"""What a head is, and how one is named, loaded and checked."""

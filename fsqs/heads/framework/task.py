@@ -1,0 +1,90 @@
+"""What a head sees of a batch of episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.solvers.geometry import Span
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """B episodes of K ways, with S labelled vectors and Q queries of D dimensions. Never change its tensors.
+
+    What is derived from a task is kept, so heads that prepare their vectors alike share the work.
+    """
+
+    support: Tensor
+    """[B, S, D]"""
+    labels: Tensor
+    """[B, S], in 0..ways-1; every class occurs"""
+    query: Tensor
+    """[B, Q, D]"""
+    ways: int
+
+    @classmethod
+    def from_points(cls, points: Tensor, labels: Tensor, ways: int) -> Task:
+        """Make a task from [B, S + Q, D], the support first."""
+        task = cls(points[:, : labels.shape[1]], labels, points[:, labels.shape[1] :], ways)
+        task.__dict__["points"] = points
+        return task
+
+    def with_points(self, points: Tensor) -> Task:
+        """Return the same episodes with other vectors."""
+        return Task.from_points(points, self.labels, self.ways)
+
+    @property
+    def n_support(self) -> int:
+        """S"""
+        return self.support.shape[1]
+
+    @property
+    def n_queries(self) -> int:
+        """Q"""
+        return self.query.shape[1]
+
+    @cached_property
+    def points(self) -> Tensor:
+        """[B, S + Q, D]: the support, then the queries."""
+        return torch.cat([self.support, self.query], dim=1)
+
+    @cached_property
+    def span(self) -> Span:
+        """The inner products of `points`."""
+        return Span(self.points)
+
+    @cached_property
+    def one_hot(self) -> Tensor:
+        """[B, K, S]"""
+        classes = torch.arange(self.ways, device=self.labels.device)
+        return (self.labels[:, None] == classes[:, None]).to(self.support.dtype)
+
+    def class_means(self) -> Tensor:
+        """[B, K, D]: the mean of each class's support."""
+        return self.one_hot / self.one_hot.sum(2, keepdim=True) @ self.support
+
+    def mean_weights(self, assignments: Tensor | None = None) -> Tensor:
+        """[B, K, S + Q]: class means as weights on `points`, counting queries by `assignments` [B, K, Q]."""
+        if assignments is None:
+            assignments = self.one_hot.new_zeros(len(self.labels), self.ways, self.n_queries)
+        weights = torch.cat([self.one_hot, assignments], dim=2)
+        return weights / weights.sum(2, keepdim=True)
+
+    def query_distances(self, weights: Tensor) -> Tensor:
+        """[B, K, Q]: squared distances from the queries to the class vectors `weights @ points`."""
+        return self.span.distances(weights)[..., self.n_support :]
+
+    def transformed(self, *transforms: Callable[[Task], Task]) -> Task:
+        """Apply transforms in order. They must be hashable, as results are kept by transform."""
+        task = self
+        for transform in transforms:
+            kept = task.__dict__.setdefault("_transformed", {})
+            if transform not in kept:
+                kept[transform] = transform(task)
+            task = kept[transform]
+        return task

@@ -1,0 +1,30 @@
+"""The transport of a support onto its queries (Bennequin et al. 2021, Algorithm 1)."""
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.framework.task import Task
+from fsqs.heads.solvers.geometry import TINY
+from fsqs.heads.solvers.sinkhorn import sinkhorn
+
+EXACT_QUERIES = 2000
+"""The most queries that exact transport takes at once."""
+
+
+def transport_weights(task: Task, epsilon: float) -> Tensor:
+    """[B, S, Q]: each support point's destination, as weights on the queries that sum to 1.
+
+    The cost is squared distance over its maximum in the episode, as in the authors' code. `task` should be
+    centred, for precision. An `epsilon` of 0 is exact transport, which POT solves one episode at a time.
+    """
+    cost = task.span.pairwise(slice(task.n_support), slice(task.n_support, None))
+    cost = cost / cost.amax((1, 2), keepdim=True).clamp_min(TINY)
+    plan = sinkhorn(cost, epsilon) if epsilon else _exact_plan(cost)
+    return plan * task.n_support
+
+
+def _exact_plan(cost: Tensor) -> Tensor:
+    import ot
+
+    costs = cost.detach().double().cpu().contiguous().numpy()
+    return torch.stack([torch.from_numpy(ot.emd([], [], one, numItermax=10**8)) for one in costs]).to(cost)

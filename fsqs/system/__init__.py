@@ -1,0 +1,1 @@
+"""What any program needs: atomic writes, digests, hardware, locations, progress and settings."""

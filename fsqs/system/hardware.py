@@ -1,0 +1,64 @@
+"""Which device and precision to compute with."""
+
+from __future__ import annotations
+
+import logging
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fsqs.errors import FsqsError
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """A choice that is resolved where the work runs, which may be another machine."""
+
+    device: str = "auto"
+    precision: str = "fp32"
+    """Of encoders and training. Heads always compute in float32."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, or cuda for a GPU.")
+        if self.precision not in ("fp32", "bf16"):
+            raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32 or bf16.")
+
+    def torch_device(self) -> torch.device:
+        """Return the device, or say why it can't be used."""
+        import torch
+
+        count = torch.cuda.device_count() if self.device != "cpu" and torch.cuda.is_available() else 0
+        if self.device == "auto":
+            return torch.device("cuda" if count else "cpu")
+        device = torch.device(self.device)
+        if device.type == "cuda" and (device.index or 0) >= count:
+            raise FsqsError(
+                f"--device {self.device} was asked for, but PyTorch {torch.__version__} sees "
+                f"{count or 'no'} CUDA GPU. Use --device cpu, or install a CUDA build of PyTorch."
+            )
+        return device
+
+    def torch_dtype(self) -> torch.dtype:
+        """Return the dtype of model arithmetic, warning if the CPU has to emulate it."""
+        import torch
+
+        if self.precision == "fp32":
+            return torch.float32
+        if self.torch_device().type == "cpu" and not cpu_has_bf16():
+            log.warning("This CPU has no bfloat16 instructions, so --precision bf16 is slower than fp32.")
+        return torch.bfloat16
+
+
+def cpu_has_bf16() -> bool:
+    """Say whether this CPU multiplies bfloat16 natively."""
+    import torch
+
+    if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return torch.backends.mkldnn.is_available() and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -1,8 +1,0 @@
-"""Users' tables: reading them as they were saved, and writing them back with added columns."""
-
-from fsqs.tables.formats import SUFFIXES
-from fsqs.tables.reading import read_listing, read_table
-from fsqs.tables.table import Table
-from fsqs.tables.writing import check_cells, check_output, write_table
-
-__all__ = ["SUFFIXES", "Table", "check_cells", "check_output", "read_listing", "read_table", "write_table"]

@@ -1,0 +1,101 @@
+"""A user's own images: folders of classes, a metadata file, or a `datasets` folder or hub dataset."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from fsqs.data.pool import Pool
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.system.wording import some_of
+from fsqs.tracks import DataRequest
+from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records
+from fsqs_image.datasets.folders import listings, read_folders, read_listings
+from fsqs_image.images import StoredImages
+
+log = logging.getLogger(__name__)
+_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "dev": "val", "test": "test"}
+
+
+class NoSuchSplitError(FsqsError):
+    """The dataset lacks the requested split."""
+
+
+def load_user_dataset(request: DataRequest) -> Pool:
+    """Read the requested split. The default is `test` where there is one, and else everything."""
+    request.refuse("text_column")
+    folder = Path(request.source).expanduser()
+    on_hub = request.source.startswith("hf:")
+    parts = hub_parts(request.source.removeprefix("hf:")) if on_hub else folder_parts(folder)
+    if parts:
+        split = _chosen_split(request, {_split_name(part.split) for part in parts})
+        records = _from_parts(request, [part for part in parts if split in (None, _split_name(part.split))])
+    elif listed := {path: _split_of(path.relative_to(folder)) for path in listings(folder)}:
+        split = _chosen_split(request, set(listed.values()))
+        chosen = [path for path, own in listed.items() if split in (None, own)]
+        records = read_listings(chosen, request.label_column, request.domain_column)
+    else:
+        request.refuse("label_column", "domain_column")
+        below = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] not in "._")
+        roots = below if below and all(path.name.lower() in _SPLITS for path in below) else []
+        split = _chosen_split(request, {_split_name(root.name) for root in roots})
+        records = read_folders([root for root in roots if split in (None, _split_name(root.name))] or [folder])
+    name = request.source if on_hub else folder.resolve().name
+    labels, domains = _plain_names(records.labels, "classes"), _plain_names(records.domains, "domains")
+    return Pool.build(name, StoredImages(records.files, records.names), labels, domains, split=split)
+
+
+def _plain_names(names: list[str], what: str) -> list[str]:
+    """Drop the differences that can't be seen. Case is kept, as it tells handwritten letters apart."""
+    plain = {name: " ".join(unicodedata.normalize("NFC", name).split()) for name in set(names)}
+    folded = Counter(name.casefold() for name in set(plain.values()))
+    if alike := sorted(
+        {name for name in plain.values() if folded[name.casefold()] > 1}, key=lambda n: (n.casefold(), n)
+    ):
+        log.warning("These %s differ only in case, and are kept apart: %s.", what, some_of(alike, 10))
+    return [plain[name] for name in names]
+
+
+def _split_of(listing: Path) -> str:
+    return next((_SPLITS[part.lower()] for part in listing.parts if part.lower() in _SPLITS), "train")
+
+
+def _split_name(name: str) -> str:
+    return _SPLITS.get(name.lower(), name)
+
+
+def _chosen_split(request: DataRequest, present: Collection[str]) -> str | None:
+    if request.split is None:
+        return "test" if "test" in present else None
+    if request.split == "all":
+        return None
+    if _split_name(request.split) not in present:
+        raise NoSuchSplitError(str(unknown_name(f"split of {request.source}", request.split, ["all", *present])))
+    return _split_name(request.split)
+
+
+def _from_parts(request: DataRequest, parts: list[Part]) -> Records:
+    first = parts[0]
+    if len(first.image_columns) != 1:
+        raise FsqsError(
+            f"{first.origin} needs exactly one column of images, and has {len(first.image_columns)}. "
+            "For a table of texts, name the file itself."
+        )
+    label = request.label_column or _first_present(first, ("label", "labels", "class", "category", "fine_label"))
+    if not label:
+        raise FsqsError(f"Name the labels with --label-column. {first.origin} has {', '.join(first.features)}.")
+    domain = request.domain_column or _first_present(first, ("domain",))
+    records = read_records(parts, first.image_columns[0], label, None if domain == "none" else domain, _any_row)
+    if "" in records.labels:
+        raise FsqsError(f"The image {records.names[records.labels.index('')]} has no label. Choose a labelled --split.")
+    return records
+
+
+def _any_row(label: str, domain: str) -> bool:
+    return True
+
+
+def _first_present(part: Part, names: Sequence[str]) -> str | None:
+    by_key = {name.strip().lower(): name for name in part.features}
+    return next((by_key[name] for name in names if name in by_key), None)
