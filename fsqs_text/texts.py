@@ -1,9 +1,9 @@
 """Texts as a pool's inputs."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from fsqs.data.pool import Inputs, Rows
+from fsqs.data.spelling import comparable
 from fsqs.errors import FsqsError
 from fsqs.system.digests import content_key, digest
 
@@ -32,8 +32,3 @@ class Texts(Inputs):
     def identities(self) -> list[str]:
         """Name each text's item: texts that differ only in case or spacing are one."""
         return list(map(comparable, self.texts))
-
-
-def comparable(text: str) -> str:
-    """Drop the differences of case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -10,10 +10,10 @@ from difflib import get_close_matches
 import numpy as np
 
 from fsqs.data.pool import Rows, conflicting_items, encode_values, first_seen_codes
+from fsqs.data.spelling import comparable
 from fsqs.data.tables import Table
 from fsqs.errors import FsqsError
-from fsqs_text.datasets.user_table import labelled_rows, name_rows
-from fsqs_text.texts import Texts, comparable
+from fsqs_text.texts import Texts
 
 log = logging.getLogger(__name__)
 _PLACEHOLDERS = ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo")
@@ -39,7 +39,7 @@ class Problem:
         spelling: dict[str, str] = {}
         for source in filter(None, (examples, table)):
             if source is examples or examples is None or any(source.labels):
-                for row in labelled_rows(source):
+                for row in source.labelled_rows():
                     label = str(source.labels[row])
                     texts.append(source.texts[row])
                     labels.append(spelling.setdefault(comparable(label), label))
@@ -51,7 +51,7 @@ class Problem:
         unlabelled = [row for row, label in enumerate(table.labels) if label is None]
         blank = [row for row in unlabelled if table.texts[row]]
         if empty := [row for row in unlabelled if not table.texts[row]]:
-            log.warning("In %s, %s no text, and will get no label.", table.name, name_rows(table, empty))
+            log.warning("In %s, %s no text, and will get no label.", table.name, table.name_rows(empty))
         if not blank:
             raise FsqsError(
                 f"No row of {table.name} has a text and a blank label, so there is nothing to label. To measure "

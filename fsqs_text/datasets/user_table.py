@@ -1,10 +1,7 @@
 """A user's table as a dataset."""
 
-from collections.abc import Sequence
-
 from fsqs.data.pool import Pool
-from fsqs.data.tables import Table, read_table
-from fsqs.errors import FsqsError
+from fsqs.data.tables import read_table
 from fsqs.tracks import DataRequest
 from fsqs_text.datasets.builtin import PER_CLASS
 from fsqs_text.texts import Texts
@@ -19,7 +16,7 @@ def load_user_dataset(request: DataRequest) -> Pool:
         domain_column=request.domain_column,
         split=request.split,
     )
-    kept = labelled_rows(table)
+    kept = table.labelled_rows()
     texts = Texts([table.texts[row] for row in kept])
     blank = len(table.rows) - len(kept)
     return Pool.build(
@@ -32,22 +29,3 @@ def load_user_dataset(request: DataRequest) -> Pool:
         per_class=PER_CLASS,
         notes=(f"Rows left out for having no label: {blank:,}.",) if blank else (),
     )
-
-
-def labelled_rows(table: Table) -> list[int]:
-    """Return the positions of the rows that have a label, each of which must have a text."""
-    kept = [row for row, label in enumerate(table.labels) if label is not None]
-    if not kept:
-        raise FsqsError(f"No row of {table.name} has a label. Label a few rows of each class.")
-    if empty := [row for row in kept if not table.texts[row]]:
-        raise FsqsError(
-            f"In {table.name}, {name_rows(table, empty)} a label but no text. Fill in the text or remove the label."
-        )
-    return kept
-
-
-def name_rows(table: Table, rows: Sequence[int]) -> str:
-    """Begin a sentence about rows, numbered as the user sees them: "rows 3, 8 have"."""
-    numbers = ", ".join(str(table.row_numbers[row]) for row in rows[:5])
-    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-    return f"row {numbers} has" if len(rows) == 1 else f"rows {numbers}{more} have"

@@ -92,7 +92,7 @@ def test_a_saved_dataset_with_a_domain_column():
 def test_cifar_comes_from_the_hub_at_its_revision(monkeypatch):
     asked, copy = [], hub_like([0, 1, 2], ["bed", "cra", "apple"], "img", "fine_label", 32)
     monkeypatch.setattr(
-        datasets, "load_dataset", lambda name, revision: asked.append((name, revision[:7])) or {"train": copy}
+        datasets, "load_dataset", lambda name, config, revision: asked.append((name, revision[:7])) or {"train": copy}
     )
     found = {
         name

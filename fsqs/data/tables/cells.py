@@ -2,16 +2,12 @@
 
 import json
 import math
-import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 Cell: TypeAlias = Any
-
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def is_missing(cell: Cell) -> bool:
@@ -49,12 +45,6 @@ def as_name(cell: Cell) -> str:
     if isinstance(cell, float | Decimal) and math.isfinite(cell) and cell == int(cell):
         return str(int(cell))
     return as_text(cell)
-
-
-def fold(name: str) -> str:
-    """Erase differences of case, spacing and Unicode normal form."""
-    visible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name))
-    return " ".join(unicodedata.normalize("NFKC", visible.casefold()).split())
 
 
 def quoted(names: Iterable[Cell], most: int = 30) -> str:

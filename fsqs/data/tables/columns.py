@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fsqs.data.tables.cells import Cell, as_name, count_filled, fold, quoted
+from fsqs.data.spelling import fold
+from fsqs.data.tables.cells import Cell, as_name, count_filled, quoted
 from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
 

@@ -24,9 +24,9 @@ _SAMPLE_CHARACTERS = 50_000
 _NO_DELIMITER = "\0"  # `read_text` lets none through
 
 
-def read_delimited(path: Path, wanted: Wanted) -> Sheet:
+def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Sheet:
     """Read a file whose delimiter is named by a `sep=` line, or else is the one that best splits it."""
-    name, suffix, text = path.name, path.suffix.lower(), read_text(path)
+    name, suffix, text = path.name, path.suffix.lower(), read_text(path, encoding)
     declared = _SEP_LINE.match(text)
     if declared:
         text = text[declared.end() :]

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from fsqs.errors import FsqsError
 
-HUB_PREFIX = "hf:"
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")

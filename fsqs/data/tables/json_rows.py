@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 _SHAPE = 'Save one object per row, such as {"text": "My card is lost", "label": "cards"}.'
 
 
-def read_json(path: Path) -> Sheet:
+def read_json(path: Path, encoding: str | None) -> Sheet:
     """Read one JSON document or one per line, whichever the file holds: extensions often get it wrong."""
-    name, text = path.name, read_text(path)
+    name, text = path.name, read_text(path, encoding)
     # str.splitlines would also split at U+2028 and others, which JSON allows inside a string.
     lines = {number: line for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()}
     if not lines:

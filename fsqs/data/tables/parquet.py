@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Writing Parquet."""
 
 import logging
 from pathlib import Path
@@ -8,30 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fsqs.data.tables.cells import Cell, as_text, is_missing
-from fsqs.data.tables.limits import check_shape, check_unpacked_size
-from fsqs.data.tables.table import Sheet
-from fsqs.errors import FsqsError, first_line
 
 log = logging.getLogger(__name__)
-
-
-def read_parquet(path: Path) -> Sheet:
-    with path.open("rb") as stream:
-        try:
-            file = pq.ParquetFile(stream)
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            check_unpacked_size(path.name, sum(group.total_byte_size for group in groups))
-            check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
-            content = file.read()
-            columns = [column.to_pylist() for column in content.columns]
-        except FsqsError:
-            raise
-        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise FsqsError(
-                f"{path.name} is not a readable Parquet file ({first_line(error)}). Export it again."
-            ) from error
-    rows = list(map(list, zip(*columns, strict=True)))
-    return Sheet(path.name, content.column_names, rows, range(1, len(rows) + 1))
 
 
 def write_parquet(path: Path, names: list[str], rows: list[list[Cell]]) -> None:

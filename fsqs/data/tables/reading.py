@@ -1,21 +1,21 @@
 """From a file or a hub dataset to a `Table`."""
 
 import logging
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from fsqs.data.hub import HUB_PREFIX, Part, hub_parts, parquet_part
+from fsqs.data.spelling import merge_spellings
 from fsqs.data.tables.cells import as_name, quoted
 from fsqs.data.tables.columns import Wanted, find_columns
 from fsqs.data.tables.delimited import read_delimited
-from fsqs.data.tables.formats import DELIMITED_SUFFIXES, HUB_PREFIX, JSON_SUFFIXES, readable_suffix
+from fsqs.data.tables.formats import JSON_SUFFIXES, readable_suffix
 from fsqs.data.tables.formulas import unguard
 from fsqs.data.tables.json_rows import read_json
-from fsqs.data.tables.limits import check_file_size
-from fsqs.data.tables.spellings import merge_spellings
+from fsqs.data.tables.limits import check_file_size, check_shape, check_unpacked_size
 from fsqs.data.tables.table import Sheet, Table
 from fsqs.data.tables.tidying import tidy
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, unknown_name
 
 log = logging.getLogger(__name__)
 
@@ -29,20 +29,21 @@ def read_table(
     label_column: str | None = None,
     domain_column: str | None = None,
     split: str | None = None,
+    encoding: str | None = None,
     need_labels: bool = True,
     need_domains: bool = True,
 ) -> Table:
     """Read a file, or `hf:ORG/NAME[:CONFIG]`, and find its texts, labels and domains.
 
     A column is given by its name or its number, or else is found by name; `domain_column="none"` seeks no
-    domain. `split` names a hub dataset's split or a workbook's sheet. Without `need_labels` the label column
-    may be missing, and without `need_domains` no domain column is sought. Empty rows are left out.
+    domain. `split` names a hub dataset's split or a workbook's sheet, and `encoding` a text file's codec. Without
+    `need_labels` the label column may be missing, and without `need_domains` no domain column is sought.
     """
     choices = {"text": text_column, "label": label_column}
     if need_domains:
         choices["domain"] = domain_column
     wanted = Wanted(choices, required=("text", "label") if need_labels else ("text",))
-    sheet = tidy(_read_sheet(str(source), wanted, split))
+    sheet = tidy(_read_sheet(str(source), wanted, split, encoding))
     found = find_columns(sheet, wanted)
     if len(sheet.columns) == 1 and not wanted.named_in(sheet.columns):
         log.warning(
@@ -73,10 +74,12 @@ def read_table(
     )
 
 
-def read_listing(path: Path, label_column: str | None, domain_column: str | None) -> Iterator[tuple[str, str, str]]:
+def read_listing(
+    path: Path, label_column: str | None, domain_column: str | None, encoding: str | None = None
+) -> Iterator[tuple[str, str, str]]:
     """Read a table that labels files, and yield each row's file, label and domain, which is "" if there is none."""
     wanted = Wanted({"file": None, "label": label_column, "domain": domain_column}, required=("file", "label"))
-    sheet = tidy(_read_sheet(str(path), wanted, None))
+    sheet = tidy(_read_sheet(str(path), wanted, None, encoding))
     values = {role: _column(sheet, role, index) for role, index in find_columns(sheet, wanted).items()}
     for row, number in enumerate(sheet.row_numbers):
         for role, column in values.items():
@@ -85,37 +88,37 @@ def read_listing(path: Path, label_column: str | None, domain_column: str | None
         yield values["file"][row].strip(), values["label"][row], values["domain"][row] if "domain" in values else ""
 
 
-def _read_sheet(source: str, wanted: Wanted, split: str | None) -> Sheet:
+def _read_sheet(source: str, wanted: Wanted, split: str | None, encoding: str | None) -> Sheet:
     if source.startswith(HUB_PREFIX):
-        from fsqs.data.tables.hub import read_hub
-
-        return read_hub(source, split)
+        parts = {part.split: part for part in hub_parts(source)}
+        if split is not None and split not in parts:
+            raise unknown_name("split", split, parts)
+        return _sheet_of_parts(source, [part for part in parts.values() if split in (None, part.split)])
+    path = Path(source)
     try:
-        return _read_file(Path(source), wanted, split)
+        suffix, size = readable_suffix(path), path.stat().st_size
+        if not path.is_file():
+            raise FsqsError(f"{path} is a folder or a device. Give the path of a file.")
+        check_file_size(path.name, size)
+        if suffix == ".xlsx":
+            from fsqs.data.tables.workbook import read_workbook
+
+            return read_workbook(path, wanted, split)
+        if split is not None:
+            raise FsqsError(f"{path.name} has no splits or sheets to choose {split!r} from. Leave out --split.")
+        if suffix == ".parquet":
+            return _sheet_of_parts(path.name, [parquet_part(path)])
+        return read_json(path, encoding) if suffix in JSON_SUFFIXES else read_delimited(path, wanted, encoding)
     except OSError as error:
-        raise FsqsError(
-            f"Cannot read {source}: {error.strerror or error}. Check the path and its permissions."
-        ) from error
+        raise FsqsError(f"Cannot read {source}: {error.strerror or error}. Check the path and permissions.") from error
 
 
-def _read_file(path: Path, wanted: Wanted, split: str | None) -> Sheet:
-    suffix, status = readable_suffix(path), path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise FsqsError(f"{path} is a folder or a device. Give the path of a file.")
-    check_file_size(path.name, status.st_size)
-    if suffix == ".xlsx":
-        from fsqs.data.tables.workbook import read_workbook
-
-        return read_workbook(path, wanted, split)
-    if split is not None:
-        raise FsqsError(f"{path.name} has no splits or sheets to choose {split!r} from. Leave out --split.")
-    if suffix in DELIMITED_SUFFIXES:
-        return read_delimited(path, wanted)
-    if suffix in JSON_SUFFIXES:
-        return read_json(path)
-    from fsqs.data.tables.parquet import read_parquet
-
-    return read_parquet(path)
+def _sheet_of_parts(name: str, parts: list[Part]) -> Sheet:
+    columns = list(parts[0].features)
+    check_shape(name, sum(part.length for part in parts), len(columns))
+    check_unpacked_size(name, sum(part.size for part in parts))
+    rows = [list(row) for part in parts for row in part.rows(columns)]
+    return Sheet(name, columns, rows, range(1, len(rows) + 1))
 
 
 def _column(sheet: Sheet, role: str, index: int) -> list[str]:

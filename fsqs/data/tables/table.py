@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fsqs.data.tables.cells import Cell
 from fsqs.data.tables.limits import check_shape
+from fsqs.errors import FsqsError
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,23 @@ class Table:
     source: str = ""
     delimiter: str | None = None  # if the source is delimited text
     title: str | None = None  # if the source is a workbook: the sheet's
+
+    def labelled_rows(self) -> list[int]:
+        """Return the positions of the rows that have a label, each of which must have a text."""
+        kept = [row for row, label in enumerate(self.labels) if label is not None]
+        if not kept:
+            raise FsqsError(f"No row of {self.name} has a label. Label a few rows of each class.")
+        if empty := [row for row in kept if not self.texts[row]]:
+            raise FsqsError(
+                f"In {self.name}, {self.name_rows(empty)} a label but no text. Fill in the text or remove the label."
+            )
+        return kept
+
+    def name_rows(self, rows: Sequence[int]) -> str:
+        """Begin a sentence about rows, numbered as the user sees them: "rows 3, 8 have"."""
+        numbers = ", ".join(str(self.row_numbers[row]) for row in rows[:5])
+        more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+        return f"row {numbers} has" if len(rows) == 1 else f"rows {numbers}{more} have"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from typing import Any
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
-from fsqs.data.tables.cells import Cell, as_text, count_filled, fold, is_missing, quoted
+from fsqs.data.spelling import fold
+from fsqs.data.tables.cells import Cell, as_text, count_filled, is_missing, quoted
 from fsqs.data.tables.columns import Wanted, find_columns, find_header
 from fsqs.data.tables.limits import check_shape, check_unpacked_size
 from fsqs.data.tables.table import Sheet

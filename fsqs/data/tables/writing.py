@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from fsqs.data.tables.cells import Cell, as_name, fold, is_blank
+from fsqs.data.spelling import fold
+from fsqs.data.tables.cells import Cell, as_name, is_blank
 from fsqs.data.tables.delimited import write_delimited
 from fsqs.data.tables.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, SUFFIXES
 from fsqs.data.tables.json_rows import write_json_rows

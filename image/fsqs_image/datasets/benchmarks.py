@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fsqs.data.hub import Part, folder_parts, hub_parts
 from fsqs.data.pool import Pool, encode_values
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
 from fsqs.tracks import DataRequest
 from fsqs_image import corruptions
-from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records
+from fsqs_image.datasets.columns import Records, read_records
 from fsqs_image.datasets.folders import image_files
 from fsqs_image.images import CorruptedImages, StoredImages
 

@@ -1,16 +1,17 @@
 """A user's own images: folders of classes, a metadata file, or a `datasets` folder or hub dataset."""
 
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from fsqs.data.hub import HUB_PREFIX, Part, folder_parts, hub_parts
 from fsqs.data.pool import Pool
+from fsqs.data.spelling import comparable
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.system.wording import some_of
 from fsqs.tracks import DataRequest
-from fsqs_image.datasets.columns import Part, Records, folder_parts, hub_parts, read_records
+from fsqs_image.datasets.columns import Records, read_records
 from fsqs_image.datasets.folders import listings, read_folders, read_listings
 from fsqs_image.images import StoredImages
 
@@ -26,8 +27,8 @@ def load_user_dataset(request: DataRequest) -> Pool:
     """Read the requested split. The default is `test` where there is one, and else everything."""
     request.refuse("text_column")
     folder = Path(request.source).expanduser()
-    on_hub = request.source.startswith("hf:")
-    parts = hub_parts(request.source.removeprefix("hf:")) if on_hub else folder_parts(folder)
+    on_hub = request.source.startswith(HUB_PREFIX)
+    parts = hub_parts(request.source) if on_hub else folder_parts(folder)
     if parts:
         split = _chosen_split(request, {_split_name(part.split) for part in parts})
         records = _from_parts(request, [part for part in parts if split in (None, _split_name(part.split))])
@@ -48,7 +49,7 @@ def load_user_dataset(request: DataRequest) -> Pool:
 
 def _plain_names(names: list[str], what: str) -> list[str]:
     """Drop the differences that can't be seen. Case is kept, as it tells handwritten letters apart."""
-    plain = {name: " ".join(unicodedata.normalize("NFC", name).split()) for name in set(names)}
+    plain = {name: comparable(name, keep_case=True) for name in set(names)}
     folded = Counter(name.casefold() for name in set(plain.values()))
     if alike := sorted(
         {name for name in plain.values() if folded[name.casefold()] > 1}, key=lambda n: (n.casefold(), n)
@@ -77,23 +78,20 @@ def _chosen_split(request: DataRequest, present: Collection[str]) -> str | None:
 
 def _from_parts(request: DataRequest, parts: list[Part]) -> Records:
     first = parts[0]
-    if len(first.image_columns) != 1:
+    images = [name for name, kind in first.features.items() if kind.get("_type") == "Image"]
+    if len(images) != 1:
         raise FsqsError(
-            f"{first.origin} needs exactly one column of images, and has {len(first.image_columns)}. "
+            f"{first.origin} needs exactly one column of images, and has {len(images)}. "
             "For a table of texts, name the file itself."
         )
     label = request.label_column or _first_present(first, ("label", "labels", "class", "category", "fine_label"))
     if not label:
         raise FsqsError(f"Name the labels with --label-column. {first.origin} has {', '.join(first.features)}.")
     domain = request.domain_column or _first_present(first, ("domain",))
-    records = read_records(parts, first.image_columns[0], label, None if domain == "none" else domain, _any_row)
+    records = read_records(parts, images[0], label, None if domain == "none" else domain, lambda *_: True)
     if "" in records.labels:
         raise FsqsError(f"The image {records.names[records.labels.index('')]} has no label. Choose a labelled --split.")
     return records
-
-
-def _any_row(label: str, domain: str) -> bool:
-    return True
 
 
 def _first_present(part: Part, names: Sequence[str]) -> str | None:

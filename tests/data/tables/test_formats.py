@@ -125,7 +125,7 @@ def test_hub_dataset(monkeypatch):
         test=datasets.Dataset.from_dict({"text": ["c"], "label": [-1]}, features),
     )
     calls = []
-    monkeypatch.setattr(datasets, "load_dataset", lambda *address: calls.append(address) or splits)
+    monkeypatch.setattr(datasets, "load_dataset", lambda *address, revision: calls.append(address) or splits)
     table = read_table("hf:org/name")
     assert (table.name, table.texts, table.labels) == ("hf:org/name", ["a", "b", "c"], ["yes", "no", None])
     assert read_table("hf:org/name:en", split="test").texts == ["c"]
@@ -144,7 +144,7 @@ def test_hub_dataset(monkeypatch):
     ],
 )
 def test_hub_failures(monkeypatch, error, kind, message):
-    def fail(*address):
+    def fail(*address, revision):
         raise error
 
     monkeypatch.setattr(datasets, "load_dataset", fail)

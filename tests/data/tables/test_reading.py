@@ -55,6 +55,23 @@ def test_a_file_reads_the_same_however_it_was_saved(read, way):
     assert {len(row) for row in [table.columns, *table.rows]} == {2}
 
 
+@pytest.mark.parametrize(
+    ("codec", "texts"),
+    [
+        ("cp1251", ["Где моя новая карта", "Я не могу войти в личный кабинет"]),
+        ("gbk", ["我的新银行卡在哪里", "我无法登录我的账户"]),
+        ("shift_jis", ["新しいカードはどこですか", "ログインできません"]),
+        ("cp1252", ["¿Dónde está mi tarjeta?", "Mañana pagaré 5 €"]),
+    ],
+)
+def test_legacy_encodings_are_found_or_named(read, caplog, codec, texts):
+    content = "".join(f"{text},label\n" for text in ["text", *texts]).encode(codec)
+    assert read(content, encoding=codec).texts == texts
+    assert not caplog.records
+    assert read(content).texts == texts
+    assert "is not UTF-8" in caplog.text
+
+
 def test_cells_stay_as_given_and_what_is_left_out_is_reported(read, caplog):
     table = read("Tickets\n\n Text ,label\n None ,null\n\n007,NA\n,x\n")
     assert table.columns == [" Text ", "label"]
@@ -142,7 +159,9 @@ def test_rows_between_two_stray_quotes_are_reported(read, caplog):
         (CLEAN, {"split": "train"}, "Leave out --split"),
         ("", {}, "no rows"),
         ("text,label\n", {}, "only the header"),
-        ("text,label\né,x\n".encode() + b"\xe9,y\n", {}, "line 3 is not valid utf-8"),
+        ("text,label\né,x\n".encode() + b"\xe9,y\n", {"encoding": "utf-8"}, "line 3 is not valid utf-8.*--encoding"),
+        (CLEAN, {"encoding": "klingon"}, "--encoding 'klingon' is not a text encoding"),
+        (CLEAN, {"encoding": "base64"}, "--encoding 'base64' is not a text encoding"),
         ("text,label\na\0,x\n", {}, "line 2 holds a NUL"),
         (b"PK\x03\x04...", {}, "Rename it to .xlsx"),
     ],
