@@ -53,12 +53,12 @@ def build(cls: type[T], what: str, settings: Mapping[str, Any], /, **fixed: Any)
     return cls(**values, **fixed)
 
 
-def checked(kind: Any, value: Any, what: str) -> Any:
+def checked(kind: Any, value: Any, what: str, strict: bool = False) -> Any:
     """Convert a value to a type, or say what is wrong with it. Only a number is repeated: text may be a secret."""
     from pydantic import ValidationError
 
     try:
-        return _adapter(kind).validate_python((value,))[0]
+        return _adapter(kind).validate_python((value,), strict=strict or None)[0]
     except ValidationError as error:
         problem = error.errors()[0]
     if bound := _RANGES.get(problem["type"]):

@@ -1,7 +1,5 @@
 """Which key a host may have, and keeping it out of messages."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re

@@ -1,80 +1,71 @@
 """Getting one batch's vectors: the only layer that retries."""
 
-from __future__ import annotations
-
 import logging
 from threading import Event, Lock
-from typing import TYPE_CHECKING, Any
 
 from fsqs.encoding.encoder import Encoded
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, UnavailableError
 from fsqs_text.encoders.api.batches import Input
-from fsqs_text.encoders.api.failures import Failure, Kind, explain
-from fsqs_text.encoders.api.replies import BadReplyError, read_items, read_vectors
+from fsqs_text.encoders.api.connection import Connection
+from fsqs_text.encoders.api.endpoint import Endpoint
+from fsqs_text.encoders.api.failures import Failure, Kind
+from fsqs_text.encoders.api.keys import choose_key
+from fsqs_text.encoders.api.replies import read_vectors
+from fsqs_text.encoders.api.settings import ApiSettings
 from fsqs_text.encoders.api.waits import backoff_wait
 
-if TYPE_CHECKING:
-    from fsqs_text.encoders.api.connection import Connection
-    from fsqs_text.encoders.api.encoder import ApiEncoder
-
 log = logging.getLogger(__name__)
-
-FEW_RETRIES = 2
 
 
 class Sender:
     """Sends batches from several threads, and remembers what it has learned of the server."""
 
-    def __init__(self, settings: ApiEncoder, connection: Connection) -> None:
-        self.stopped = Event()
-        """Once set, no request is started or retried."""
-        self.replies = 0
-        """How many good replies have come."""
-        self._settings = settings
-        self._connection = connection
-        self._host = connection.endpoint.address
-        self._lock = Lock()
-        self._base64 = True
-        self._width: int | None = None
+    def __init__(self, settings: ApiSettings) -> None:
+        endpoint = Endpoint.resolve(settings.base_url)
+        self.connection = Connection(endpoint, choose_key(endpoint, settings.api_key_env), settings.timeout)
+        self.stopped = Event()  # once set, no request is started or retried
+        self.good_replies = 0
+        self._settings, self._host, self._lock = settings, endpoint.address, Lock()
+        self._width = settings.dimensions
+        self._options = {"encoding_format": "base64", "dimensions": settings.dimensions}
         self._reported: set[int | None] = set()
 
     def send(self, batch: list[Input]) -> Encoded | None:
         """Return the batch's vectors, or None if it must be split or sending has stopped."""
-        retries_made, replies_seen = 0, self.replies
+        retries_made, replies_seen = 0, self.good_replies
         while not self.stopped.is_set():
-            outcome = self._connection.post(self._body(batch))
+            body = {"model": self._settings.model, "input": [item.text for item in batch], **self._options}
+            outcome = self.connection.post({name: value for name, value in body.items() if value})
             if isinstance(outcome, bytes):
                 return self._read(outcome, batch)
             # An unexplained refusal may be over the format or the size: both are cheap to rule out.
             unexplained = outcome.kind is Kind.REFUSED and outcome.status in (400, 422)
-            if outcome.kind is Kind.ENCODING or (unexplained and self._base64 and not self.replies):
-                self._base64 = False
+            if outcome.kind is Kind.ENCODING or (unexplained and body["encoding_format"] and not self.good_replies):
+                self._options["encoding_format"] = None
                 continue
             if len(batch) > 1 and (outcome.kind is Kind.TOO_LARGE or (unexplained and outcome.status == 422)):
                 return None
-            if outcome.status == 429 and self.replies > replies_seen:
+            if outcome.status == 429 and self.good_replies > replies_seen:
                 # Other requests are getting through the rate limit, so this one's turn will come.
-                retries_made, replies_seen = 0, self.replies
-            if retries_made >= self._retries_allowed(outcome):
-                connection = self._connection
-                raise explain(outcome, connection.endpoint, connection.key, self._settings.model, batch[0])
+                retries_made, replies_seen = 0, self.good_replies
+            if retries_made >= self._retries_allowed(outcome.kind):
+                raise self._explain(outcome, batch[0])
             self._pause(outcome, retries_made)
             retries_made += 1
         return None
 
-    def _body(self, batch: list[Input]) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self._settings.model, "input": [item.text for item in batch]}
-        if self._base64:
-            body["encoding_format"] = "base64"
-        if self._settings.dimensions is not None:
-            body["dimensions"] = self._settings.dimensions
-        return body
-
-    def _retries_allowed(self, failure: Failure) -> int:
+    def _retries_allowed(self, kind: Kind) -> int:
         # A server that never answered is probably not there, and a request that timed out may be charged.
-        if failure.kind is Kind.TIMEOUT or (failure.kind is Kind.UNREACHABLE and not self.replies):
-            return min(self._settings.retries, FEW_RETRIES)
-        return self._settings.retries if failure.may_pass else 0
+        if kind is Kind.TIMEOUT or (kind is Kind.UNREACHABLE and not self.good_replies):
+            return min(self._settings.retries, 2)
+        return self._settings.retries if kind in (Kind.UNREACHABLE, Kind.DROPPED, Kind.BUSY) else 0
+
+    def _explain(self, failure: Failure, first: Input) -> FsqsError:
+        key, url = self.connection.key, self.connection.endpoint.url
+        facts = {"host": self._host, "url": url, "model": self._settings.model, "variable": key and key.variable}
+        cause, remedy = (part.format(**facts, start=first.text[:60], size=first.size) for part in failure.kind.value)
+        error = UnavailableError if failure.kind in (Kind.UNREACHABLE, Kind.DROPPED, Kind.NO_KEY) else FsqsError
+        return error(f"{cause} ({failure}). {remedy}")
 
     def _pause(self, failure: Failure, retries_made: int) -> None:
         if failure.retry_after > self._settings.max_wait:
@@ -90,33 +81,20 @@ class Sender:
         self.stopped.wait(seconds)
 
     def _read(self, content: bytes, batch: list[Input]) -> Encoded:
-        items = read_items(content)
-        if items is None:
+        vectors = read_vectors(content, len(batch))
+        if isinstance(vectors, str):
             raise FsqsError(
-                f"{self._host} sent something other than embeddings: {self._connection.quote(content)!r}. "
-                "Check --base-url, which usually ends in /v1, and any proxy or sign-in page on the way."
-            )
-        try:
-            vectors = read_vectors(items, len(batch))
-        except BadReplyError as error:
-            raise FsqsError(
-                f"{self._host} sent {error}. That reply was discarded. "
-                f"Check that the server runs {self._settings.model!r} as an embedding model."
-            ) from None
-        self._accept(vectors.shape[1])
-        return Encoded([item.position for item in batch], vectors, [item.truncated for item in batch])
-
-    def _accept(self, width: int) -> None:
-        if self._settings.dimensions not in (None, width):
-            raise FsqsError(
-                f"{self._host} sent vectors of width {width}, though dimensions={self._settings.dimensions}. "
-                "This server or model ignores that setting: leave it out."
+                f"{self._host} sent {vectors}: {self.connection.quote(content.decode(errors='replace'))[:120]!r}. "
+                "Check the model's name, --base-url, which often ends in /v1, and any proxy or sign-in page on the way."
             )
         with self._lock:
-            if self._width not in (None, width):
+            width = vectors.shape[1]
+            self._width = self._width or width
+            if width != self._width:
                 raise FsqsError(
-                    f"{self._host} sent vectors of width {self._width}, then of width {width}. "
-                    "Check that one model answers at this address."
+                    f"{self._host} sent vectors of width {width}, though dimensions={self._width}. Leave that out."
+                    if self._settings.dimensions
+                    else f"{self._host} sent vectors of width {self._width}, then of width {width}. Serve one model."
                 )
-            self._width = width
-            self.replies += 1
+            self.good_replies += 1
+        return Encoded([item.position for item in batch], vectors, [item.truncated for item in batch])
