@@ -13,11 +13,11 @@ import fsqs
 from benchmarks.speed.timing import begin, race
 from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
 from fsqs.system.hardware import Hardware, cpu_has_bf16
-from fsqs_text.encoders.local import LoadedModel, LocalEncoder
+from fsqs_text.encoders.local import LocalEncoder
 
 
-def encode(encoder: LocalEncoder, model: LoadedModel, texts: list[str]) -> np.ndarray:
-    batches = list(encoder.encode_with(model, texts))
+def encode(encoder: LocalEncoder, texts: list[str]) -> np.ndarray:
+    batches = list(encoder.encode(texts))
     order = np.concatenate([batch.positions for batch in batches]).argsort()
     return np.concatenate([batch.vectors for batch in batches])[order]
 
@@ -29,7 +29,7 @@ def main(name: str = "minilm", per_class: str = "40") -> None:
     for precision in ("fp32", "bf16") if cpu_has_bf16() else ("fp32",):
         encoder = open_encoder(name, "text", Hardware("cpu", precision))
         peer = SentenceTransformer(encoder.files.source, revision=encoder.files.revision, device="cpu")
-        results = race(partial(encode, encoder, encoder.load(), texts), partial(peer.encode, texts))
+        results = race(partial(encode, encoder, texts), partial(peer.encode, texts))
         (ours, _), (theirs, _) = results
         f1 = [fsqs.evaluate(vectors, pool.labels, heads="proto").summary().f1[0] for _, vectors in results]
         print(f"{name} {precision}: {ours:.1f} s against {theirs:.1f} s in fp32, {theirs / ours:.2f} times")

@@ -32,7 +32,7 @@ from tests.heads import plain_heads
 Peer = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Any]
 
 
-class EpisodeSet:
+class EmbeddedEpisodes:
     """The episodes, under one encoder."""
 
     def __init__(self, encoder: str) -> None:
@@ -94,7 +94,7 @@ def logistic_regression(support: np.ndarray, labels: np.ndarray, query: np.ndarr
 def main() -> None:
     begin()
     threadpool_limits(1, "blas")  # on episodes this small, a second thread slows the NumPy peers down
-    exam = EpisodeSet("mpnet")
+    episodes = EmbeddedEpisodes("mpnet")
     tim = {"fine_tuning_steps": 100, "cross_entropy_weight": 0.1, "temperature": 15, "feature_normalization": 2}
     peers = {
         "proto": ("EasyFSL", easyfsl("prototypical_networks", "PrototypicalNetworks"), 1000),
@@ -106,30 +106,32 @@ def main() -> None:
         "pt-map": ("EasyFSL, 20 rounds", easyfsl("pt_map", "PTMAP", fine_tuning_steps=20, feature_normalization=2), 10),
     }
     for name, (label, peer, count) in peers.items():
-        (seconds, ours), (peer_seconds, theirs) = race(partial(exam.ours, [name]), partial(exam.theirs, peer, count))
+        (seconds, ours), (peer_seconds, theirs) = race(
+            partial(episodes.ours, [name]), partial(episodes.theirs, peer, count)
+        )
         peer_seconds *= 1000 / count
         print(
             f"{name}: {seconds:.2f} s; {label} {peer_seconds:.2f} s (from {count}); "
-            f"{peer_seconds / seconds:.1f} times; F1 {exam.f1(ours[:count]):.2f} against {exam.f1(theirs):.2f}",
+            f"{peer_seconds / seconds:.1f} times; F1 {episodes.f1(ours[:count]):.2f} against {episodes.f1(theirs):.2f}",
             flush=True,
         )
-    (adaptive, _), (tim_seconds, _) = race(partial(exam.ours, ["adaptive"]), partial(exam.ours, ["tim"]))
+    (adaptive, _), (tim_seconds, _) = race(partial(episodes.ours, ["adaptive"]), partial(episodes.ours, ["tim"]))
     print(f"adaptive: {adaptive:.2f} s; tim {tim_seconds:.2f} s")
-    print(f"all {len(HEADS)} heads: {race(partial(exam.ours, list(HEADS)), repeats=1)[0][0]:.1f} s")
+    print(f"all {len(HEADS)} heads: {race(partial(episodes.ours, list(HEADS)), repeats=1)[0][0]:.1f} s")
     if "--no-quality" not in sys.argv:
-        quality(exam)
+        quality(episodes)
 
 
-def quality(mpnet: EpisodeSet) -> None:
+def quality(mpnet: EmbeddedEpisodes) -> None:
     for name, count in (("tp", 1000), ("pt-map", 200)):
         same = mpnet.ours([name], count) == mpnet.theirs(in_numpy(plain_heads.PLAIN[name]), count)
         print(f"{name}: {same.mean():.3%} of predictions match the plain version, on {count} episodes")
-    for encoder, exam in {
+    for encoder, episodes in {
         "mpnet": mpnet,
-        "minilm": EpisodeSet("minilm"),
-        "roberta-base": EpisodeSet("roberta-base"),
+        "minilm": EmbeddedEpisodes("minilm"),
+        "roberta-base": EmbeddedEpisodes("roberta-base"),
     }.items():
-        ours, authors = (exam.f1(exam.ours([name], 200)) for name in ("tim", "tim(solver=adam)"))
+        ours, authors = (episodes.f1(episodes.ours([name], 200)) for name in ("tim", "tim(solver=adam)"))
         print(f"tim on {encoder}: F1 {ours:.2f}; the authors' recipe {authors:.2f}, on 200 episodes")
 
 

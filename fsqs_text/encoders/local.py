@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from fsqs.encoding.encoder import Encoded, Encoder
-from fsqs.encoding.model_files import ModelFiles
+from fsqs.encoding.encoder import Encoded
+from fsqs.encoding.model_encoder import ModelEncoder
 from fsqs.errors import FsqsError
-from fsqs.system.hardware import Hardware
+from fsqs_text.encoders.loading import LoadedModel, load_plain, load_sentence_transformer
 
 _TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768}
 _WINDOW = 20_000  # texts tokenised and sorted together
 
 
 @dataclass(frozen=True)
-class LoadedModel:
-    """A tokeniser, its length limit, and a function from token tensors to vectors."""
-
-    tokenizer: Any
-    max_length: int
-    forward: Callable[[dict[str, Any]], Any]
-    prompt: str = ""
-    """The model's own default prefix."""
-
-
-@dataclass(frozen=True)
-class LocalEncoder(Encoder):
+class LocalEncoder(ModelEncoder):
     """A hub model or a folder. Texts of like token length are batched, so next to nothing is padding."""
 
-    files: ModelFiles
-    hardware: Hardware
     pooling: Literal["mean", "first"] | None = None
     """None is a sentence-transformer's own pipeline, and the masked mean for other models."""
     prefix: str = ""
@@ -47,19 +34,12 @@ class LocalEncoder(Encoder):
         settings = {"pooling": self.pooling, "prefix": self.prefix, "max_length": self.max_length}
         return {**self.files.fingerprint(), **settings, "precision": self.hardware.precision}
 
-    def portable(self) -> LocalEncoder:
-        return replace(self, files=self.files.portable())
-
     def encode(self, inputs: Sequence[str]) -> Iterator[Encoded]:
-        return self.encode_with(self.load(), inputs)
-
-    def encode_with(self, model: LoadedModel, texts: Sequence[str]) -> Iterator[Encoded]:
-        """Encode with a model that is already loaded."""
         import torch
 
-        device = self.hardware.torch_device()
-        for start in range(0, len(texts), _WINDOW):
-            window = [(self.prefix or model.prompt) + text for text in texts[start : start + _WINDOW]]
+        model, device = self.loaded, self.hardware.torch_device()
+        for start in range(0, len(inputs), _WINDOW):
+            window = [(self.prefix or model.prompt) + text for text in inputs[start : start + _WINDOW]]
             tokens, truncated = _tokenize(model, window)
             lengths = np.array([len(ids) for ids in tokens["input_ids"]])
             for batch in _batches(lengths, _TOKEN_BUDGET[device.type]):
@@ -70,13 +50,10 @@ class LocalEncoder(Encoder):
                 yield Encoded([start + i for i in batch], vectors, [truncated[i] for i in batch])
 
     def load(self) -> LoadedModel:
-        """Load the model, running none of the code that its repository may hold."""
-        from fsqs_text.encoders.loading import load_plain, load_sentence_transformer
-
         with self.files.loading():
             if self.pooling is None and self.files.has("modules.json"):
-                return load_sentence_transformer(self)
-            return load_plain(self)
+                return load_sentence_transformer(self.files, self.hardware, self.max_length)
+            return load_plain(self.files, self.hardware, self.max_length, self.pooling)
 
 
 def _tokenize(model: LoadedModel, texts: list[str]) -> tuple[dict[str, list[list[int]]], list[bool]]:

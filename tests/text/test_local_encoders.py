@@ -1,6 +1,7 @@
 """Local encoders, and the main job on real data."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from fsqs.data.datasets import open_encoder
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.system.hardware import Hardware
+from fsqs_text.encoders.local import LocalEncoder
 from fsqs_text.texts import Texts
 from tests.toy import csv_rows
 
@@ -144,3 +146,16 @@ def test_only_a_404_says_that_a_model_lacks_a_file(monkeypatch, status):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", fail)
     with nullcontext() if status == 404 else pytest.raises(FileNotFoundError):
         assert not ModelFiles("some/model", "0" * 40).has("modules.json")
+
+
+def test_a_model_stays_loaded_until_it_is_unloaded_and_is_never_pickled(tiny_model, monkeypatch):
+    loads, load = [], LocalEncoder.load
+    monkeypatch.setattr(LocalEncoder, "load", lambda self: (loads.append(1), load(self))[1])
+    used, fresh = (open_encoder(str(tiny_model), "text", Hardware()) for _ in range(2))
+    for text in TEXTS:
+        next(used.encode([text]))
+    assert len(loads) == 1
+    assert used == fresh and pickle.dumps(used) == pickle.dumps(fresh)
+    used.unload()
+    next(used.encode(TEXTS))
+    assert len(loads) == 2

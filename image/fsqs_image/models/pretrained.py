@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from PIL import Image
 
-from fsqs.encoding.encoder import Encoded, Encoder
-from fsqs.encoding.model_files import ModelFiles
+from fsqs.encoding.encoder import Encoded
+from fsqs.encoding.model_encoder import ModelEncoder
 from fsqs.errors import FsqsError
-from fsqs.system.hardware import Hardware
 from fsqs_image.decoding import Pixels
 
 _BATCH = {"cpu": 16, "cuda": 256}
 
 
 @dataclass(frozen=True)
-class PretrainedEncoder(Encoder):
+class PretrainedEncoder(ModelEncoder):
     """The class token of a transformer that has one, and else the mean over positions."""
 
-    files: ModelFiles
-    hardware: Hardware
     image_size: int | None = None
     """Shrinks the processed images to this side, for speed. None is the model's own."""
 
@@ -38,11 +35,8 @@ class PretrainedEncoder(Encoder):
             "precision": self.hardware.precision,
         }
 
-    def portable(self) -> PretrainedEncoder:
-        return replace(self, files=self.files.portable())
-
     def encode(self, inputs: Sequence[Pixels]) -> Iterator[Encoded]:
-        processor, model = self._load()
+        processor, model = self.loaded
         has_class_token = any("cls_token" in name or "class_embedding" in name for name in model.state_dict())
         device = self.hardware.torch_device()
         for start in range(0, len(inputs), _BATCH[device.type]):
@@ -55,7 +49,7 @@ class PretrainedEncoder(Encoder):
             vectors = states.mean((2, 3)) if states.ndim == 4 else states[:, 0] if has_class_token else states.mean(1)
             yield Encoded(range(start, start + len(images)), vectors.cpu().numpy())
 
-    def _load(self) -> tuple[Any, Any]:
+    def load(self) -> tuple[Any, Any]:
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         with self.files.loading():

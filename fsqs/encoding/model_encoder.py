@@ -1,0 +1,35 @@
+"""What the encoders that run a pretrained model share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.model_files import ModelFiles
+from fsqs.system.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class ModelEncoder(Encoder):
+    """Keeps its model from the first use until `unload`. Copies and pickles leave the model out."""
+
+    files: ModelFiles
+    hardware: Hardware
+
+    @abstractmethod
+    def load(self) -> Any:
+        """Load the model, running none of the code that its repository may hold."""
+
+    @cached_property
+    def loaded(self) -> Any:
+        return self.load()
+
+    def unload(self) -> None:
+        vars(self).pop("loaded", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "loaded"}
+
+    def portable(self) -> Self:
+        return replace(self, files=self.files.portable())
