@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable
-from datetime import date, datetime, time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -23,6 +23,11 @@ def count_filled(row: Iterable[Cell]) -> int:
     return sum(not is_blank(cell) for cell in row)
 
 
+def trimmed(row: Sequence[Cell]) -> Sequence[Cell]:
+    """Drop a row's trailing blank cells."""
+    return row[: next((end for end in range(len(row), 0, -1) if not is_blank(row[end - 1])), 0)]
+
+
 def as_text(cell: Cell) -> str:
     """Spell a cell for a format that has only text."""
     if isinstance(cell, str):
@@ -31,8 +36,6 @@ def as_text(cell: Cell) -> str:
         return ""
     if isinstance(cell, datetime):
         return cell.isoformat(sep=" ").removesuffix(" 00:00:00")
-    if isinstance(cell, date | time):
-        return cell.isoformat()
     if isinstance(cell, bytes):
         return cell.decode("utf-8", "backslashreplace")
     if isinstance(cell, bool | list | tuple | dict):

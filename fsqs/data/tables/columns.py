@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from fsqs.data.spelling import fold
 from fsqs.data.tables.cells import Cell, as_name, count_filled, quoted
@@ -21,7 +22,6 @@ SYNONYMS = {
     "domain": ("language", "locale", "lang"),
     "file": ("file name", "filename", "image file name", "path", "image"),
 }  # fmt: skip
-HEADER_SEARCH_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,7 @@ class Wanted:
 
 def find_header(rows: Sequence[Sequence[Cell]], wanted: Wanted) -> int:
     """Return the index of the header, which may lie under a title. Some row must be filled."""
-    top = [(index, count) for index, row in enumerate(rows[:1000]) if (count := count_filled(row))]
-    top = top[:HEADER_SEARCH_ROWS]
-    if not top:
-        return next(index for index, row in enumerate(rows) if count_filled(row))
+    top = list(islice(((index, count) for index, row in enumerate(rows) if (count := count_filled(row))), 50))
     best, best_named, widest_above = None, 0.0, 0
     for index, count in top:
         named: float = wanted.named_in(rows[index])
@@ -58,6 +55,12 @@ def find_header(rows: Sequence[Sequence[Cell]], wanted: Wanted) -> int:
             best, best_named = index, named
         widest_above = max(widest_above, count)
     return best if best is not None else next((index for index, count in top if count > 1), top[0][0])
+
+
+def sheet_of_grid(name: str, grid: list[list[Cell]], wanted: Wanted) -> Sheet:
+    """Divide rows of cells, of which some must be filled, at their header."""
+    start = find_header(grid, wanted) + 1
+    return Sheet(name, grid[start - 1], grid[start:], range(start + 1, len(grid) + 1), above=grid[: start - 1])
 
 
 def find_columns(sheet: Sheet, wanted: Wanted) -> dict[str, int]:

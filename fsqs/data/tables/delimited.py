@@ -4,15 +4,13 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fsqs.data.tables import limits
 from fsqs.data.tables.cells import Cell, as_text, count_filled
-from fsqs.data.tables.columns import Wanted, find_header
-from fsqs.data.tables.decoding import read_text
+from fsqs.data.tables.columns import Wanted, find_header, sheet_of_grid
 from fsqs.data.tables.formulas import guard, is_formula
 from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
@@ -20,19 +18,15 @@ from fsqs.errors import FsqsError
 log = logging.getLogger(__name__)
 
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
-_SAMPLE_CHARACTERS = 50_000
 _NO_DELIMITER = "\0"  # `read_text` lets none through
 
 
-def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Sheet:
+def read_delimited(name: str, text: str, suffix: str, wanted: Wanted) -> Sheet:
     """Read a file whose delimiter is named by a `sep=` line, or else is the one that best splits it."""
-    name, suffix, text = path.name, path.suffix.lower(), read_text(path, encoding)
     declared = _SEP_LINE.match(text)
-    if declared:
-        text = text[declared.end() :]
+    text, first_line = (text[declared.end() :], 2) if declared else (text, 1)
     candidates = declared[1] if declared else ",;\t|" if suffix == ".csv" else "\t,;|"
-    first_line = 2 if declared else 1
-    samples = {candidate: _sample(text, candidate) for candidate in candidates}
+    samples = {mark: list(csv.reader(io.StringIO(text[:50_000], newline=""), delimiter=mark)) for mark in candidates}
     if not all(any(map(count_filled, sample)) for sample in samples.values()):
         return Sheet(name, [], [], [])
     delimiter = max(candidates, key=lambda candidate: _fit(samples[candidate], wanted))
@@ -61,32 +55,21 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Sheet:
         if any(row and len(row) != len(header) for row in rows):
             raise
         log.warning("%s doesn't follow CSV quoting, so its quotation marks were read as text.", name)
-    start = find_header(rows, wanted) + 1
-    _check_widths(name, len(rows[start - 1]), rows[start:], lines[start:], delimiter)
-    numbers = range(start + 1, len(rows) + 1)
-    return Sheet(name, rows[start - 1], rows[start:], numbers, delimiter, above=rows[: start - 1])
+    sheet = sheet_of_grid(name, rows, wanted)
+    _check_widths(name, len(sheet.columns), sheet.rows, lines[len(rows) - len(sheet.rows) :], delimiter)
+    return replace(sheet, delimiter=delimiter)
 
 
 def write_delimited(path: Path, columns: list[Cell], rows: list[list[Cell]], delimiter: str) -> None:
     """Write UTF-8 with a byte-order mark, without which Excel assumes a legacy encoding."""
-    guarded = 0
+    texts = [list(map(as_text, row)) for row in (columns, *rows)]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter)
-        for row in (columns, *rows):
-            texts = list(map(as_text, row))
-            guarded += sum(map(is_formula, texts))
-            writer.writerow(map(guard, texts))
-    if guarded:
+        csv.writer(file, delimiter=delimiter).writerows(map(guard, row) for row in texts)
+    if guarded := sum(is_formula(text) for row in texts for text in row):
+        remedy = "An .xlsx or .json output keeps them exactly."
         log.warning(
-            "Put an apostrophe before %d cell(s) that a spreadsheet would run as a formula. "
-            "An .xlsx or .json output keeps them exactly.",
-            guarded,
+            "Put an apostrophe before %d cell(s) that a spreadsheet would run as a formula. %s", guarded, remedy
         )
-
-
-def _sample(text: str, delimiter: str) -> list[list[str]]:
-    with _cell_limit():
-        return list(csv.reader(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), delimiter=delimiter))
 
 
 def _fit(sample: list[list[str]], wanted: Wanted) -> tuple[int, bool, float]:
@@ -97,36 +80,25 @@ def _fit(sample: list[list[str]], wanted: Wanted) -> tuple[int, bool, float]:
     return wanted.named_in(header), len(header) > 1 and even > 0.5, even
 
 
-@contextmanager
-def _cell_limit() -> Iterator[None]:
-    """The csv module keeps its limit in a global."""
-    previous = csv.field_size_limit(limits.MAX_CELL_CHARACTERS)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(previous)
-
-
 def _parse(name: str, text: str, first_line: int, **dialect: Any) -> tuple[list[list[str]], list[int]]:
     """Return the rows, and the line on which each begins."""
     reader = csv.reader(io.StringIO(text, newline=""), strict=True, **dialect)
     rows, lines, line = [], [], first_line
+    previous = csv.field_size_limit(limits.MAX_CELL_CHARACTERS)  # a global of the csv module
     try:
-        with _cell_limit():
-            for row in reader:
-                rows.append(row)
-                lines.append(line)
-                line = first_line + reader.line_num
+        for row in reader:
+            rows.append(row)
+            lines.append(line)
+            line = first_line + reader.line_num
     except csv.Error as error:
         if "field limit" in str(error):
-            raise FsqsError(
-                f"{name}, line {line} has a cell longer than the limit of {limits.MAX_CELL_CHARACTERS:,} "
-                "characters. Look for a quote that is never closed, or shorten the cell."
-            ) from error
+            raise limits.too_long(f"{name}, line {line}") from error
         raise FsqsError(
             f"{name}, line {line} opens a quote that isn't closed at the end of its cell. Put the whole cell "
             'in quotes, and double each quote inside it: "a ""quoted"" word".'
         ) from error
+    finally:
+        csv.field_size_limit(previous)
     return rows, lines
 
 
@@ -136,8 +108,6 @@ def _check_widths(name: str, width: int, rows: list[list[str]], lines: list[int]
     Even an empty extra cell is suspect: that is what a stray delimiter does to a row with a blank label.
     It passes only where every row has one.
     """
-    if max(map(len, rows), default=0) <= width:
-        return
     filled = [(row, line) for row, line in zip(rows, lines, strict=True) if count_filled(row)]
     allowed = max(width, min((len(row) for row, _ in filled), default=0))
     for row, line in filled:

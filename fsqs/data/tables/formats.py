@@ -17,9 +17,7 @@ _REMEDIES = {
 
 def readable_suffix(path: Path) -> str:
     """Return the extension in lower case, if it is one that can be read."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
         remedy = _REMEDIES.get(suffix, f"Save it as one of: {', '.join(SUFFIXES)}.")
-        kind = f"{suffix} files" if suffix else "files with no extension"
-        raise FsqsError(f"Cannot read {path}: {kind} are not supported. {remedy}")
+        raise FsqsError(f"Cannot read {path}: its extension names no supported format. {remedy}")
     return suffix

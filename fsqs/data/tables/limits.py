@@ -11,27 +11,21 @@ MAX_JSON_DEPTH = 50  # lists and objects inside one cell
 _SMALLER = "Split the table, or remove the columns that aren't needed."
 
 
-def check_file_size(name: str, size: int) -> None:
-    _check_bytes(f"{name} is", size, MAX_FILE_BYTES)
-
-
-def check_unpacked_size(name: str, size: int) -> None:
-    _check_bytes(f"{name} unpacks to", size, MAX_UNPACKED_BYTES)
+def check_size(name: str, size: int, *, unpacked: bool) -> None:
+    verb, limit = ("unpacks to", MAX_UNPACKED_BYTES) if unpacked else ("is", MAX_FILE_BYTES)
+    if size > limit:
+        raise FsqsError(f"{name} {verb} {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB. {_SMALLER}")
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
-        raise FsqsError(
-            f"{name} reaches {rows:,} rows of {columns:,} columns; the limit is {MAX_CELLS:,} cells. {_SMALLER}"
-        )
+        raise FsqsError(f"{name} reaches {rows:,} × {columns:,} cells; the limit is {MAX_CELLS:,} cells. {_SMALLER}")
 
 
 def too_deep(place: str) -> FsqsError:
-    return FsqsError(
-        f"{place} nests lists or objects beyond the limit of {MAX_JSON_DEPTH} levels. Save one flat object per row."
-    )
+    return FsqsError(f"{place} nests lists or objects beyond the limit of {MAX_JSON_DEPTH} levels. Flatten it.")
 
 
-def _check_bytes(subject: str, size: int, limit: int) -> None:
-    if size > limit:
-        raise FsqsError(f"{subject} {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB. {_SMALLER}")
+def too_long(place: str) -> FsqsError:
+    remedy = "Shorten it, or look for a quote that is never closed."
+    return FsqsError(f"{place} has a cell longer than the limit of {MAX_CELL_CHARACTERS:,} characters. {remedy}")

@@ -1,6 +1,7 @@
 """Writing Parquet."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,15 @@ log = logging.getLogger(__name__)
 
 def write_parquet(path: Path, names: list[str], rows: list[list[Cell]]) -> None:
     arrays = [_array(name, [row[index] for row in rows]) for index, name in enumerate(names)]
-    with path.open("wb") as stream:
-        pq.write_table(pa.table(arrays, names=names), stream)
+    pq.write_table(pa.table(arrays, names=names), path)
 
 
 def _array(name: str, cells: list[Cell]) -> Any:
     """Keep a column's type if it has one that Parquet can store, and otherwise store it as text."""
     kinds = {type(cell) for cell in cells if not is_missing(cell)}
     if len(kinds) <= 1 or all(kind is int or issubclass(kind, float) for kind in kinds):
-        try:
+        with suppress(pa.ArrowException, OverflowError):
             array = pa.array(cells, type=None if kinds else pa.string(), from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass
-        else:
             if "struct<>" not in str(array.type):  # Parquet has no empty objects
                 return array
     log.warning("Column %r has no one type that Parquet can store, so it was written as text.", name)

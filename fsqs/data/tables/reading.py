@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from fsqs.data.hub import HUB_PREFIX, Part, hub_parts, parquet_part
 from fsqs.data.spelling import merge_spellings
 from fsqs.data.tables.cells import as_name, quoted
 from fsqs.data.tables.columns import Wanted, find_columns
+from fsqs.data.tables.decoding import read_text
 from fsqs.data.tables.delimited import read_delimited
 from fsqs.data.tables.formats import JSON_SUFFIXES, readable_suffix
 from fsqs.data.tables.formulas import unguard
 from fsqs.data.tables.json_rows import read_json
-from fsqs.data.tables.limits import check_file_size, check_shape, check_unpacked_size
+from fsqs.data.tables.limits import check_shape, check_size
 from fsqs.data.tables.table import Sheet, Table
 from fsqs.data.tables.tidying import tidy
 from fsqs.errors import FsqsError, unknown_name
@@ -39,18 +41,12 @@ def read_table(
     domain. `split` names a hub dataset's split or a workbook's sheet, and `encoding` a text file's codec. Without
     `need_labels` the label column may be missing, and without `need_domains` no domain column is sought.
     """
-    choices = {"text": text_column, "label": label_column}
-    if need_domains:
-        choices["domain"] = domain_column
+    choices = {"text": text_column, "label": label_column} | ({"domain": domain_column} if need_domains else {})
     wanted = Wanted(choices, required=("text", "label") if need_labels else ("text",))
     sheet = tidy(_read_sheet(str(source), wanted, split, encoding))
     found = find_columns(sheet, wanted)
     if len(sheet.columns) == 1 and not wanted.named_in(sheet.columns):
-        log.warning(
-            "%s: took %s as the header. If it is a text, add a first row that says 'text'.",
-            sheet.name,
-            quoted(sheet.columns),
-        )
+        log.warning("%s: took %r as the header. If it is a text, put 'text' above it.", sheet.name, *sheet.columns)
 
     values = {role: _column(sheet, role, index) for role, index in found.items()}
     texts = [text.strip().replace("\r\n", "\n").replace("\r", "\n") for text in values["text"]]
@@ -59,19 +55,11 @@ def read_table(
     if "domain" in values:
         domains = [name or BLANK_DOMAIN for name in merge_spellings(values["domain"], f"{sheet.name}: domains")]
     _warn_of_swallowed_rows(sheet, texts, labels)
-    return Table(
-        name=str(source) if str(source).startswith(HUB_PREFIX) else Path(source).name,
-        columns=sheet.columns,
-        rows=sheet.rows,
-        texts=texts,
-        labels=labels,
-        domains=domains,
-        row_numbers=list(sheet.row_numbers),
-        used={role: as_name(sheet.columns[index]) for role, index in found.items()},
-        source=str(source),
-        delimiter=sheet.delimiter,
-        title=sheet.title,
-    )
+    used = {role: as_name(sheet.columns[index]) for role, index in found.items()}
+    given: dict[str, Any] = vars(sheet) | {
+        "name": str(source) if str(source).startswith(HUB_PREFIX) else Path(source).name
+    }
+    return Table(**given, source=str(source), texts=texts, labels=labels, domains=domains, used=used)
 
 
 def read_listing(
@@ -99,7 +87,7 @@ def _read_sheet(source: str, wanted: Wanted, split: str | None, encoding: str | 
         suffix, size = readable_suffix(path), path.stat().st_size
         if not path.is_file():
             raise FsqsError(f"{path} is a folder or a device. Give the path of a file.")
-        check_file_size(path.name, size)
+        check_size(path.name, size, unpacked=False)
         if suffix == ".xlsx":
             from fsqs.data.tables.workbook import read_workbook
 
@@ -108,15 +96,18 @@ def _read_sheet(source: str, wanted: Wanted, split: str | None, encoding: str | 
             raise FsqsError(f"{path.name} has no splits or sheets to choose {split!r} from. Leave out --split.")
         if suffix == ".parquet":
             return _sheet_of_parts(path.name, [parquet_part(path)])
-        return read_json(path, encoding) if suffix in JSON_SUFFIXES else read_delimited(path, wanted, encoding)
+        text = read_text(path, encoding)
     except OSError as error:
         raise FsqsError(f"Cannot read {source}: {error.strerror or error}. Check the path and permissions.") from error
+    if suffix in JSON_SUFFIXES:
+        return read_json(path.name, text, lines=suffix != ".json")
+    return read_delimited(path.name, text, suffix, wanted)
 
 
 def _sheet_of_parts(name: str, parts: list[Part]) -> Sheet:
     columns = list(parts[0].features)
     check_shape(name, sum(part.length for part in parts), len(columns))
-    check_unpacked_size(name, sum(part.size for part in parts))
+    check_size(name, sum(part.size for part in parts), unpacked=True)
     rows = [list(row) for part in parts for row in part.rows(columns)]
     return Sheet(name, columns, rows, range(1, len(rows) + 1))
 
@@ -140,15 +131,9 @@ def _column(sheet: Sheet, role: str, index: int) -> list[str]:
 
 def _warn_of_swallowed_rows(sheet: Sheet, texts: list[str], labels: list[str | None]) -> None:
     """Two stray quotes make valid CSV of the rows between them. A label after a delimiter gives that away."""
-    if sheet.delimiter is None:
-        return
     known = set(labels)
     for number, text in zip(sheet.row_numbers, texts, strict=True):
-        lines = text.split("\n")[:-1]
-        if any(not known.isdisjoint(line.split(sheet.delimiter)[1:]) for line in lines):
-            log.warning(
-                "%s, row %d has a text that seems to contain other rows. Look for a stray quote in it.",
-                sheet.name,
-                number,
-            )
+        if sheet.delimiter and any(known & set(line.split(sheet.delimiter)[1:]) for line in text.split("\n")[:-1]):
+            place = f"{sheet.name}, row {number}"
+            log.warning("%s has a text that seems to contain other rows. Look for a stray quote in it.", place)
             return

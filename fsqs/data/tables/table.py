@@ -1,28 +1,34 @@
 """A table as a file holds it, and as the rest of fsqs sees it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fsqs.data.tables.cells import Cell
-from fsqs.data.tables.limits import check_shape
 from fsqs.errors import FsqsError
 
 
 @dataclass(frozen=True)
-class Table:
-    """A user's table. `rows`, `texts`, `labels`, `domains` and `row_numbers` have one entry per row."""
+class Sheet:
+    """A header and the rows under it, before any column has a meaning. Rows may be empty or ragged."""
 
     name: str
     columns: list[Cell]  # the header's cells, as given
-    rows: list[list[Cell]]  # the cells, as given; each row is as long as the header
+    rows: list[list[Cell]]  # the cells, as given
+    row_numbers: Sequence[int]  # as a spreadsheet shows them; lines in JSON Lines; else positions from 1
+    delimiter: str | None = None  # if the source is delimited text
+    title: str | None = None  # if the source is a workbook: the sheet's
+    above: Sequence[Sequence[Cell]] = ()  # the rows before the header
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Sheet):
+    """A user's table. Each row is as long as the header, and has an entry in `texts`, `labels` and `domains`."""
+
+    source: str
     texts: list[str]  # "" where blank
     labels: list[str | None]  # None where blank
     domains: list[str] | None  # None without a domain column
-    row_numbers: list[int]  # as a spreadsheet shows them; lines in JSON Lines; else positions from 1
-    used: dict[str, str] = field(default_factory=dict)  # "text", "label", "domain" -> the column taken
-    source: str = ""
-    delimiter: str | None = None  # if the source is delimited text
-    title: str | None = None  # if the source is a workbook: the sheet's
+    used: dict[str, str]  # "text", "label", "domain" -> the column taken
 
     def labelled_rows(self) -> list[int]:
         """Return the positions of the rows that have a label, each of which must have a text."""
@@ -40,26 +46,3 @@ class Table:
         numbers = ", ".join(str(self.row_numbers[row]) for row in rows[:5])
         more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
         return f"row {numbers} has" if len(rows) == 1 else f"rows {numbers}{more} have"
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A header and the rows under it, before any column has a meaning. Rows may be empty or ragged."""
-
-    name: str
-    columns: list[Cell]
-    rows: list[list[Cell]]
-    row_numbers: Sequence[int]
-    delimiter: str | None = None
-    above: Sequence[Sequence[Cell]] = ()  # the rows before the header
-    title: str | None = None
-
-
-def sheet_of_records(
-    name: str, records: Sequence[Mapping[str, Cell]], row_numbers: Sequence[int] | None = None
-) -> Sheet:
-    """Lay out mappings as rows, with columns in order of first appearance and None for a missing key."""
-    columns = list(dict.fromkeys(key for record in records for key in record))
-    check_shape(name, len(records), len(columns))
-    rows = [[record.get(column) for column in columns] for record in records]
-    return Sheet(name, columns, rows, row_numbers or range(1, len(rows) + 1))

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from fsqs.data.tables import limits
-from fsqs.data.tables.cells import Cell, count_filled, is_blank, quoted
+from fsqs.data.tables.cells import Cell, count_filled, is_blank, quoted, trimmed
 from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
 
@@ -21,7 +21,7 @@ def tidy(sheet: Sheet) -> Sheet:
         found = f"only the header {quoted(sheet.columns)}" if sheet.columns else "nothing"
         raise FsqsError(f"{sheet.name} has no rows: it holds {found}. It needs a header, then rows.")
     rows, numbers = [sheet.rows[index] for index in kept], [sheet.row_numbers[index] for index in kept]
-    width = max(map(_filled_width, (sheet.columns, *rows)))
+    width = max(len(trimmed(row)) for row in (sheet.columns, *rows))
     limits.check_shape(sheet.name, len(rows), width)
     if sheet.delimiter is None:  # delimited text was checked as it was parsed
         _check_cells(f"The header of {sheet.name}", sheet.columns)
@@ -37,13 +37,6 @@ def tidy(sheet: Sheet) -> Sheet:
     return replace(sheet, columns=columns, rows=rows, row_numbers=numbers)
 
 
-def _filled_width(row: list[Cell]) -> int:
-    width = len(row)
-    while width and is_blank(row[width - 1]):
-        width -= 1
-    return width
-
-
 def _check_cells(place: str, cells: list[Cell], depth: int = 0) -> None:
     if depth > limits.MAX_JSON_DEPTH:
         raise limits.too_deep(place)
@@ -52,9 +45,6 @@ def _check_cells(place: str, cells: list[Cell], depth: int = 0) -> None:
             _check_cells(place, [*cell, *cell.values()] if isinstance(cell, dict) else list(cell), depth + 1)
         elif isinstance(cell, str):
             if len(cell) > limits.MAX_CELL_CHARACTERS:
-                raise FsqsError(
-                    f"{place} has a cell longer than the limit of {limits.MAX_CELL_CHARACTERS:,} characters. "
-                    "Shorten it."
-                )
+                raise limits.too_long(place)
             if not cell.isascii() and (half := _SURROGATE.search(cell)):
                 raise FsqsError(f"{place} holds {half[0]!a}, half of a character such as an emoji. Delete it.")
