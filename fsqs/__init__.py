@@ -7,7 +7,7 @@ from fsqs.errors import FsqsError, UnavailableError
 from fsqs.version import __version__
 
 if TYPE_CHECKING:
-    from fsqs.api import evaluate
+    from fsqs.api import embed, evaluate, load_dataset, load_encoder, run
     from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoded, Encoder
     from fsqs.estimator import FewShotClassifier
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fsqs.heads.gradient import GradientHead
     from fsqs.report.results import Results
     from fsqs.system.hardware import Hardware
-    from fsqs.tracks import DataRequest, Track
+    from fsqs.tracks import DataRequest, Flag, Track
 
 _HOMES = {
     "DataRequest": "tracks",
@@ -38,7 +38,12 @@ _HOMES = {
     "Task": "heads.framework.task",
     "Track": "tracks",
     "check_head": "heads.framework.conformance",
+    "Flag": "tracks",
+    "embed": "api",
     "evaluate": "api",
+    "load_dataset": "api",
+    "load_encoder": "api",
+    "run": "api",
     "head": "heads.framework.registry",
 }
 
@@ -48,6 +53,7 @@ __all__ = [
     "Encoder",
     "EpisodeHead",
     "FewShotClassifier",
+    "Flag",
     "FsqsError",
     "GradientHead",
     "Hardware",
@@ -62,8 +68,12 @@ __all__ = [
     "UnavailableError",
     "__version__",
     "check_head",
+    "embed",
     "evaluate",
     "head",
+    "load_dataset",
+    "load_encoder",
+    "run",
 ]
 
 

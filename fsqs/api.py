@@ -1,21 +1,86 @@
-"""Benchmarking heads on vectors from Python."""
+"""The library's verbs. The commands call these."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from fsqs.benchmark.cell import Cell, CellRecord, EpisodeSet
-from fsqs.benchmark.work import score
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.data.pool import Pool
 from fsqs.data.vectors import vector_pool
-from fsqs.encoding.sources import VectorTable
-from fsqs.episodes.protocol import Protocol
-from fsqs.episodes.sampler import Sampler
+from fsqs.encoding import embedding
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import default_encoder, open_encoder
 from fsqs.errors import FsqsError
-from fsqs.heads.framework.registry import as_head, expanded
-from fsqs.report.results import Results
-from fsqs.system.digests import content_key
 from fsqs.system.hardware import Hardware
-from fsqs.system.naming import split_outside_brackets
+from fsqs.system.naming import with_settings
+from fsqs.tracks import inputs_of
+
+if TYPE_CHECKING:
+    from fsqs.benchmark.study import Study
+    from fsqs.report.results import Results
+
+
+def run(
+    suite: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    device: str = "auto",
+    data_dir: str | Path | None = None,
+    scheduler: str | None = None,
+    skip: str | Sequence[str] = (),
+    train_episodes: int | None = None,
+    **keys: Any,
+) -> "Results":
+    """Score heads on shared episodes, as `fsqs run` does, and under the same keys.
+
+    Args:
+        suite: A TOML file that defines a study. Without one, `keys` define it.
+        out: A run folder. Cells that are already there are reused.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
+        scheduler: The address of a Dask scheduler to compute on.
+        skip: The names of a suite's datasets or encoders to leave out.
+        train_episodes: Replaces the training budget of a suite's models.
+        **keys: A suite's keys, such as `datasets`, `encoders`, `heads` and `shots`; with a suite, they replace
+            its own. A dataset may be a `Pool`, an encoder an `Encoder`, and a head an object or a function.
+
+    Returns:
+        The cells. Those of a head that failed are in the results' `gaps`.
+    """
+    from fsqs.report.results import Results
+
+    study = plan(suite, out=out, device=device, data_dir=data_dir, skip=skip, train_episodes=train_episodes, **keys)
+    study.run(scheduler)
+    return Results(study.state.cells, study.state.missing)
+
+
+def plan(
+    suite: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    device: str = "auto",
+    data_dir: str | Path | None = None,
+    skip: str | Sequence[str] = (),
+    train_episodes: int | None = None,
+    **keys: Any,
+) -> "Study":
+    """Do all of `run` that embeds, computes and writes nothing."""
+    from fsqs.benchmark.study import Study
+    from fsqs.benchmark.suite import grid_requests, suite_requests, without
+
+    folder = Path(data_dir) if data_dir else None
+    if suite:
+        requests = suite_requests(Path(suite).expanduser(), keys, folder, device, train_episodes)
+    elif train_episodes or skip:
+        raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
+    else:
+        requests = grid_requests(keys, folder, device)
+    requests = without(requests, [skip] if isinstance(skip, str) else skip)
+    return Study(requests, Path(out).expanduser() if out else None, keep_going=bool(suite))
 
 
 def evaluate(
@@ -24,7 +89,7 @@ def evaluate(
     domains: Any = None,
     *,
     heads: str | Sequence[Any] | Mapping[str, Any] = ("proto", "tp"),
-    ways: int | None = None,
+    ways: int | str | None = None,
     shots: int = 5,
     queries: int = 15,
     episodes: int = 1000,
@@ -36,53 +101,91 @@ def evaluate(
     identities: Any = None,
     drop_small_classes: bool = False,
     device: str = "auto",
-) -> Results:
-    """Score heads on the same episodes of `vectors` [N, D].
+    dataset: str = "vectors",
+    encoder: str | None = None,
+    out: str | Path | None = None,
+    **protocol: Any,
+) -> "Results":
+    """Score heads on the same episodes of ready-made vectors. Unlike `run`, it raises if a head fails.
 
-    `labels`, `domains` and `identities` have one value per row, of any type. `heads` holds names, heads or
-    functions of one episode; a mapping names them. `ways` defaults to 5, or all the classes if there are
-    fewer, and `shift` to whether there are domains.
+    Args:
+        vectors: An array or tensor of shape [N, D].
+        labels: A class for each row, of any type.
+        domains: A domain for each row, if the rows have domains.
+        heads: Names, heads or functions of one episode. A mapping gives them names of your own.
+        ways: Classes in an episode. The default is 5, or all of them if there are fewer.
+        shots: Labelled rows per class.
+        queries: Queries per class.
+        episodes: How many episodes to draw.
+        seed: Seeds the episodes.
+        imbalance: The concentration of a Dirichlet law for the queries' class shares. None is balanced.
+        shift: Whether the support and the queries come from two domains. By default they do if there are any.
+        support_domains: The domains that the support may come from. Empty is all.
+        query_domains: The domains that the queries may come from. Empty is all.
+        identities: The item behind each row. Rows of one item never meet. By default, equal rows are one item.
+        drop_small_classes: Whether to leave out classes that are too small, rather than refuse them.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        dataset: The name that reports give the rows.
+        encoder: The name that reports give the vectors. Two encoders' vectors of one dataset are paired.
+        out: A run folder to keep and reuse the cells in.
+        **protocol: Any other setting of the protocol, named as in a suite.
     """
-    named = _named(heads)
-    made = [as_head(head) for head in named.values()]
-    pool = vector_pool("vectors", vectors, labels, domains, identities)
-    pool = replace(pool, drop_small_classes=drop_small_classes)
-    protocol = Protocol.for_pool(
-        pool,
-        ways=ways,
-        shots=shots,
-        queries=queries,
-        episodes=episodes,
-        seed=seed,
-        imbalance=imbalance,
-        shift=shift,
-        support_domains=support_domains,
-        query_domains=query_domains,
+    from fsqs.report.results import Results
+
+    pool = replace(
+        vector_pool(dataset, vectors, labels, domains, identities, encoder), drop_small_classes=drop_small_classes
     )
-    exam = EpisodeSet.draw(Sampler(pool, protocol))
-    table = VectorTable(pool.rows, pool.inputs.vectors)  # type: ignore[attr-defined]
-    records = [CellRecord.draft(pool, protocol, "none", {}, {"name": name}) for name in named]
-    cells = []
-    for outcome in score(table, exam.episodes, made, records, Hardware(device)):
-        if isinstance(outcome, Exception):
-            raise outcome
-        record, answers = outcome
-        # A live object has no source to hash, so its answers name the cell.
-        key = content_key(record.key.encode() + answers.predictions.tobytes() + answers.confidence.tobytes())
-        cells.append(Cell(replace(record, key=key.hex()[:20]), exam, answers))
-    return Results(cells)
+    protocol |= {"ways": ways, "shots": shots, "queries": queries, "episodes": episodes, "seeds": seed}
+    sides = {"support_domains": support_domains, "query_domains": query_domains}
+    protocol |= {side: names for side, names in sides.items() if len(names)}
+    study = plan(out=out, device=device, datasets=pool, heads=heads, imbalance=imbalance, shift=shift, **protocol)
+    study.run()
+    if study.state.errors:
+        raise study.state.errors[0]
+    return Results(study.state.cells)
 
 
-def _named(heads: Any) -> dict[str, Any]:
-    if isinstance(heads, str):
-        heads = expanded(split_outside_brackets(heads, ","))
-    if isinstance(heads, Mapping) and heads:
-        return dict(heads)
-    named: dict[str, Any] = {}
-    for head in heads if isinstance(heads, Iterable) else [heads]:
-        name = head if isinstance(head, str) else getattr(head, "__name__", type(head).__name__)
-        repeats = sum(other.split(" #")[0] == name for other in named)
-        named[f"{name} #{repeats + 1}" if repeats else name] = head
-    if not named:
-        raise FsqsError("Name at least one head.")
-    return named
+def load_dataset(name: str | Path, *, data_dir: str | Path | None = None, seed: int = 0, **settings: Any) -> Pool:
+    """Read a dataset.
+
+    Args:
+        name: A built-in name, a table, an .npz file, a folder of images or `hf:ORG/NAME`, with any `(key=value)`.
+        data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
+        seed: Seeds the sample that `per_class` takes, and any corruptions.
+        **settings: The dataset's settings, such as `split`, `per_class` and `label_column`.
+    """
+    return open_dataset(parse_dataset(str(name), Path(data_dir) if data_dir else None, seed, settings))
+
+
+def load_encoder(
+    name: str | Path, *, modality: str | None = None, device: str = "auto", precision: str = "fp32", **settings: Any
+) -> Encoder:
+    """Make an encoder. Its model loads when it first has something to embed, and then stays loaded.
+
+    Args:
+        name: A short name, a hub id, a folder or `openai:MODEL`, with any `(key=value)`.
+        modality: What it embeds. Give `image` for an image model that is named by its hub id or folder.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: The precision of the model's arithmetic.
+        **settings: The encoder's settings, such as `pooling`.
+    """
+    text = with_settings(str(name), settings) if settings else str(name)
+    return open_encoder(text, modality, Hardware(device, precision))
+
+
+def embed(inputs: Pool | Sequence[Any], encoder: Encoder | str | Path | None = None) -> NDArray[np.float32]:
+    """Return the vectors [N, D] of some inputs, through the cache.
+
+    Args:
+        inputs: A pool, or a list of texts, or of images as `Path` objects, PIL images or arrays.
+        encoder: An encoder or its name. A pool of texts has a default one.
+    """
+    if isinstance(inputs, Pool):
+        source, rows, encoder = inputs.inputs, inputs.rows, encoder or default_encoder(inputs)
+    elif encoder is None:
+        raise FsqsError('Name an encoder, as in fsqs.embed(texts, "minilm").')
+    else:
+        source = inputs_of(inputs, encoder.modality if isinstance(encoder, Encoder) else None, str(encoder))
+        rows = np.arange(len(inputs))
+    model = encoder if isinstance(encoder, Encoder) else load_encoder(encoder, modality=source.modality)
+    return embedding.embed(model, source, rows).vectors

@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from fsqs.data.datasets import open_encoder
 from fsqs.data.vectors import as_array, checked_vectors
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import open_encoder
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.catalogue import SAFE_HEAD
 from fsqs.heads.framework.inference import probabilities
 from fsqs.heads.framework.registry import as_head
 from fsqs.system.hardware import Hardware
-from fsqs.tracks import track_for
+from fsqs.tracks import inputs_of
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -80,12 +80,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if isinstance(X, list | tuple) and X and isinstance(X[0], str):
                 raise FsqsError('Texts need an encoder, as in FewShotClassifier(encoder="minilm").')
             return checked_vectors(validate_data(self, as_array(X), reset=fitting, ensure_all_finite=False))
-        if isinstance(X, str):
-            raise FsqsError("Pass a list of texts, not one string.")
-        texts = column_or_1d(np.asarray(X, dtype=object)).tolist()
-        if not texts:
-            raise FsqsError("There are no texts.")
         encoder = self.encoder
+        values = column_or_1d(np.asarray(X, dtype=object)) if getattr(X, "ndim", 1) == 2 else X
+        inputs = inputs_of(values, None if isinstance(encoder, str) else encoder.modality, str(encoder))
         if isinstance(encoder, str):
-            encoder = open_encoder(encoder, "text", Hardware(self.device, self.precision))
-        return embed(encoder, track_for("text").inputs(texts), np.arange(len(texts))).vectors
+            encoder = open_encoder(encoder, inputs.modality, Hardware(self.device, self.precision))
+        return embed(encoder, inputs, np.arange(len(values))).vectors

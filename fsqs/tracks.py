@@ -13,6 +13,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from fsqs.errors import FsqsError, first_line
+from fsqs.system.naming import parse_name
 
 if TYPE_CHECKING:
     from fsqs.data.pool import Inputs, Pool
@@ -38,12 +39,26 @@ class DataRequest:
     drop_small_classes: bool = False
     download: bool = False
     """Permission to fetch a dataset that never downloads unasked."""
+    encoding: str | None = None
+    """A text file's character encoding. None is detected."""
 
     def refuse(self, *settings: str) -> None:
         """Refuse those of `settings` that were given, as they mean nothing for this dataset."""
         for setting in settings:
             if getattr(self, setting):
                 raise FsqsError(f"--{setting.replace('_', '-')} doesn't apply to {self.source}. Leave it out.")
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A setting that has a flag of its own."""
+
+    kind: type
+    help: str
+    prefix: str = ""
+    """An encoder's flag goes to the encoders whose names begin with this."""
+    negatable: bool = False
+    """Whether a switch has a `--no-` form."""
 
 
 class Training(ABC):
@@ -76,15 +91,28 @@ class Track(ABC):
     modality: str
     default_encoder: str | None = None
     trains: bool = False
+    fallback: bool = False
+    """Whether it takes the datasets, encoders and values that no other track claims."""
     datasets: Mapping[str, str] = MappingProxyType({})
     """Built-in names, each with a line for `fsqs list`."""
     encoders: Mapping[str, str] = MappingProxyType({})
     heads: Mapping[str, tuple[str, Traits]] = MappingProxyType({})
     """Heads that only this modality can use: `module:Class`, and what it declares."""
     commands: Mapping[str, Callable[..., None]] = MappingProxyType({})
+    dataset_flags: Mapping[str, Flag] = MappingProxyType({})
+    """Flags for those fields of a `DataRequest` that only this track reads."""
+    encoder_flags: Mapping[str, Flag] = MappingProxyType({})
 
     def reads(self, source: str) -> bool:
         """Say whether `source`, which is no built-in name, is a user's dataset of this modality."""
+        return False
+
+    def has_encoder(self, name: str) -> bool:
+        """Say whether a name or path is one of this track's encoders."""
+        return name in self.encoders
+
+    def takes(self, value: Any) -> bool:
+        """Say whether a value from Python is an input of this modality."""
         return False
 
     @abstractmethod
@@ -112,15 +140,33 @@ class Track(ABC):
 
 @cache
 def tracks() -> tuple[Track, ...]:
-    """Return the installed tracks, text first."""
-    points = sorted(entry_points(group="fsqs.tracks"), key=lambda point: (point.name != "text", point.name))
+    """Return the installed tracks, the fallback first."""
     loaded = []
-    for point in points:
+    for point in sorted(entry_points(group="fsqs.tracks"), key=lambda point: point.name):
         try:
             loaded.append(point.load())
         except Exception as error:  # a broken plugin mustn't take the rest down
             logging.getLogger(__name__).warning("The track %r failed to load: %s", point.name, first_line(error))
-    return tuple(loaded)
+    return tuple(sorted(loaded, key=lambda track: not track.fallback))
+
+
+def first_track(claims: Callable[[Track], bool]) -> Track:
+    """Return the track that claims something, or else the fallback."""
+    for track in reversed(tracks()):
+        if track.fallback or claims(track):
+            return track
+    raise FsqsError("No installed track handles this. Reinstall fsqs-text.")
+
+
+def inputs_of(values: Any, modality: str | None, encoder: str = "") -> Inputs:
+    """Wrap a Python caller's values. Unless the modality is known, they or the encoder's name tell it."""
+    if isinstance(values, str):
+        raise FsqsError("Pass a list of inputs, not one string.")
+    if not (items := list(values)):
+        raise FsqsError("There are no inputs.")
+    name = parse_name(encoder)[0]
+    track = track_for(modality) if modality else first_track(lambda one: one.takes(items[0]) or one.has_encoder(name))
+    return track.inputs(items)
 
 
 def training_track() -> Track:

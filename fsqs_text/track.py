@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fsqs.errors import FsqsError
 from fsqs.system.hardware import Hardware
 from fsqs.system.settings import build
-from fsqs.tracks import DataRequest, Track
+from fsqs.tracks import DataRequest, Flag, Track
 from fsqs_text.datasets.builtin import DATASETS, load_builtin
 
 if TYPE_CHECKING:
@@ -36,6 +36,14 @@ class TextTrack(Track):
 
     modality = "text"
     default_encoder = "minilm"
+    fallback = True
+    dataset_flags = MappingProxyType({"text_column": Flag(str, "A table's column of texts.")})
+    encoder_flags = MappingProxyType(
+        {
+            "base_url": Flag(str, "An OpenAI-compatible server, for openai:MODEL.", "openai:"),
+            "api_key_env": Flag(str, "The environment variable that holds that server's key.", "openai:"),
+        }
+    )
     datasets = MappingProxyType({name: dataset.about for name, dataset in DATASETS.items()})
     encoders = MappingProxyType({**MODELS, "openai:MODEL": "any OpenAI-compatible endpoint"})
 

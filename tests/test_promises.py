@@ -16,8 +16,8 @@ import typer
 
 import fsqs
 from fsqs.cli import make_app
-from fsqs.data.datasets import open_encoder
 from fsqs.encoding.embedding import embed
+from fsqs.encoding.registry import open_encoder
 from fsqs.heads.framework.catalogue import HEADS, TRANSFORMS
 from fsqs.heads.framework.registry import settings_of
 from fsqs.report.results import FORMATS

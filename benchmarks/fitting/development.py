@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.encoding.registry import open_encoder
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.sources import VectorTable
 from fsqs.episodes.protocol import Protocol

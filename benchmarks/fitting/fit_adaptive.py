@@ -90,7 +90,7 @@ def main() -> None:
         size: {
             title: dict(zip(names, np.round(table.tolist(), 2).tolist(), strict=True))
             for title, names, table in zip(
-                Coefficients._fields, (Hyperparameters._fields, DIAGNOSTIC_ROWS), coefficients, strict=True
+                Coefficients._fields, ROWS, coefficients, strict=True
             )
         }
         for size, coefficients in tables.items()

@@ -11,7 +11,8 @@ from sentence_transformers import SentenceTransformer
 
 import fsqs
 from benchmarks.speed.timing import begin, race
-from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.encoding.registry import open_encoder
 from fsqs.system.hardware import Hardware, cpu_has_bf16
 from fsqs_text.encoders.local import LocalEncoder
 

@@ -61,7 +61,7 @@ class CellRecord:
 
     key: str
     """A hash of all that decides the answers."""
-    exam_key: str
+    episodes_key: str
     dataset: str
     modality: str
     split: str | None
@@ -77,21 +77,22 @@ class CellRecord:
     assumes_balance: bool = False
     paper: str = ""
     request_key: str = ""
-    """The key of the gap that this cell fills."""
+    """The key under which this cell was recorded while it was missing."""
     truncated: int = 0
     """How many of the rows were cut to fit the encoder."""
     seconds: float = 0.0
     environment: dict[str, str] = field(default_factory=dict)
+    head_alias: str = ""
 
     @classmethod
     def draft(
-        cls, pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], head: dict[str, Any]
+        cls, pool: Pool, protocol: Protocol, encoder: str, vectors: dict[str, Any], name: str, head: dict[str, Any]
     ) -> CellRecord:
         """Name a cell before it is computed, given the fingerprints of its encoder and its head."""
-        exam_key = digest([pool.name, pool.split, pool.per_class, pool.digest, asdict(protocol)])[:20]
+        episodes_key = digest([pool.name, pool.split, pool.per_class, pool.digest, protocol.stored()])[:20]
         return cls(
-            key=digest([exam_key, encoder, vectors, head])[:20],
-            exam_key=exam_key,
+            key=digest([episodes_key, encoder, vectors, head])[:20],
+            episodes_key=episodes_key,
             dataset=pool.name,
             modality=pool.inputs.modality,
             split=pool.split,
@@ -100,22 +101,25 @@ class CellRecord:
             protocol=protocol,
             encoder=encoder,
             encoder_fingerprint=vectors,
-            head=head["name"],
+            head=name,
             head_fingerprint=head,
         )
 
+    @property
+    def exam_key(self) -> str:
+        """The first release's name for `episodes_key`, which files still use."""
+        return self.episodes_key
+
     def to_json(self) -> dict[str, Any]:
         """Return the fields as plain values."""
-        return asdict(self)
+        content = asdict(self) | {"protocol": self.protocol.stored()}
+        return {"exam_key" if name == "episodes_key" else name: value for name, value in content.items()}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> CellRecord:
         """Undo `to_json`. Fields that a later release has added are passed over."""
-        protocol: dict[str, Any] = {
-            key: tuple(v) if isinstance(v, list) else v for key, v in content["protocol"].items()
-        }
         known = {key: value for key, value in content.items() if key in cls.__dataclass_fields__}
-        return cls(**{**known, "protocol": Protocol(**protocol)})
+        return cls(**{**known, "episodes_key": content["exam_key"], "protocol": Protocol(**content["protocol"])})
 
 
 @dataclass(frozen=True)
@@ -123,33 +127,43 @@ class Cell:
     """A record with its episodes and answers. Scores are per episode, in percent."""
 
     record: CellRecord
-    exam: EpisodeSet
+    episode_set: EpisodeSet
     answers: Answers
+
+    @property
+    def exam(self) -> EpisodeSet:
+        """The first release's name for `episode_set`."""
+        return self.episode_set
+
+    @property
+    def episodes(self) -> Episodes:
+        """The rows and labels."""
+        return self.episode_set.episodes
 
     @property
     def warnings(self) -> list[str]:
         """Where the episodes aren't quite what the protocol says."""
-        if self.exam.redrawn <= _MANY_REFUSED:
+        if self.episode_set.redrawn <= _MANY_REFUSED:
             return []
         return [
-            f"Warning: {self.exam.redrawn:.0%} of the skewed draws wanted more rows than a class has and were "
+            f"Warning: {self.episode_set.redrawn:.0%} of the skewed draws wanted more rows than a class has and were "
             f"redrawn, so the queries are less skewed than Dirichlet({self.record.protocol.imbalance:g})."
         ]
 
     @cached_property
     def f1(self) -> metrics.Scores:
         """Macro-F1."""
-        return metrics.macro_f1(self.exam.episodes.query_labels, self.answers.predictions, self.exam.episodes.ways)
+        return metrics.macro_f1(self.episodes.query_labels, self.answers.predictions, self.episodes.ways)
 
     @cached_property
     def accuracy(self) -> metrics.Scores:
         """Accuracy."""
-        return metrics.accuracy(self.exam.episodes.query_labels, self.answers.predictions)
+        return metrics.accuracy(self.episodes.query_labels, self.answers.predictions)
 
     @cached_property
     def calibration_error(self) -> float:
         """The expected calibration error over all the queries."""
-        correct = self.exam.episodes.query_labels == self.answers.predictions
+        correct = self.episodes.query_labels == self.answers.predictions
         return metrics.calibration_error(correct, self.answers.confidence)
 
 

@@ -6,16 +6,18 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from fsqs import heads
 from fsqs.benchmark.job import Job
 from fsqs.benchmark.state import RunState
-from fsqs.benchmark.work import sit, vector_table
+from fsqs.benchmark.work import score_heads, vector_table
 from fsqs.errors import FsqsError, first_line
-from fsqs.heads.framework.registry import engine_digest
 from fsqs.system.allocator import keep_freed_memory
 from fsqs.system.atomic import write_folder
-from fsqs.system.digests import read_folder
+from fsqs.system.digests import digest, read_folder
 from fsqs.system.locations import cache_dir
 from fsqs.system.progress import progress
 from fsqs.tracks import Training
@@ -46,11 +48,11 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
-    """Train the models, then embed each job once and score its sittings wherever there is room."""
+    """Train the models, then embed each job once and score its evaluations wherever there is room."""
     from distributed import as_completed
 
     shipped: dict[int, Any] = {}
-    sittings = {}
+    evaluations = {}
     for job in _trained(jobs, state, client):
         try:
             encoder = job.ready_encoder(state)
@@ -61,20 +63,22 @@ def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
             job.give_up(error, state)
             continue
         table = client.submit(vector_table, *inputs, job.rows(), pure=False)
-        for sitting in job.sittings:
-            exam = [_ship(client, part) for part in (sitting.exam.episodes, sitting.heads, sitting.records)]
-            sittings[client.submit(sit, *inputs, table, *exam, job.hardware, pure=False)] = sitting
-    with progress("Cells", sum(len(sitting.heads) for sitting in sittings.values())) as advance:
-        for future in as_completed(list(sittings), loop=client.loop):
-            sitting = sittings.pop(future)
+        for evaluation in job.evaluations:
+            parts = [
+                _ship(client, part) for part in (evaluation.episode_set.episodes, evaluation.heads, evaluation.records)
+            ]
+            evaluations[client.submit(score_heads, *inputs, table, *parts, job.hardware, pure=False)] = evaluation
+    with progress("Cells", sum(len(evaluation.heads) for evaluation in evaluations.values())) as advance:
+        for future in as_completed(list(evaluations), loop=client.loop):
+            evaluation = evaluations.pop(future)
             try:
                 outcomes = future.result()
             except Exception as error:
-                sitting.give_up(error, state)
+                evaluation.give_up(error, state)
             else:
-                sitting.keep(outcomes, state)
+                evaluation.keep(outcomes, state)
             future.release()
-            advance(len(sitting.heads))
+            advance(len(evaluation.heads))
 
 
 def _trained(jobs: Sequence[Job], state: RunState, client: Any) -> list[Job]:
@@ -116,8 +120,10 @@ def _ship(client: Any, value: Any) -> Any:
     return client.submit(_unpack, pickle.dumps(value), _release(), pure=False)
 
 
+@cache
 def _release() -> str:
-    return f"{__version__} (heads {engine_digest()[:8]})"
+    sources = sorted(Path(heads.__file__).parent.rglob("*.py"))
+    return f"{__version__} (heads {digest([path.read_text(encoding='utf-8') for path in sources])[:8]})"
 
 
 def _unpack(content: bytes, client_release: str) -> Any:

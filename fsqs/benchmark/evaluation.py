@@ -51,7 +51,7 @@ def batch_size(episodes: Episodes, floats_per_row: int, device: torch.device) ->
 def _record(head: Head, task: Task, answers: Answers, part: slice) -> None:
     inner = head.head if isinstance(head, Composed) else head
     if isinstance(inner, EpisodeHead) or not type(inner).__module__.startswith("fsqs."):
-        # An outside head gets a copy, so that one which writes to its inputs can't spoil the others' scores.
+        # A user's head gets a copy, so that one which writes to its inputs can't spoil the others' scores.
         task = replace(task, support=task.support.clone(), labels=task.labels.clone(), query=task.query.clone())
     began = time.perf_counter()
     logits = checked_logits(head, task).detach().mT

@@ -36,7 +36,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._exams: dict[str, EpisodeSet] = {}
+        self._episode_sets: dict[str, EpisodeSet] = {}
 
     @classmethod
     def open(cls, path: Path) -> RunFolder:
@@ -71,18 +71,18 @@ class RunFolder:
         """Say whether a cell is finished."""
         return all((self.path / "cells" / f"{key}{suffix}").is_file() for suffix in (".json", ".npz"))
 
-    def has_exam(self, key: str) -> bool:
+    def has_episodes(self, key: str) -> bool:
         """Say whether these episodes are stored."""
         return (self.path / "episodes" / f"{key}.npz").is_file()
 
     def write(self, cell: Cell) -> None:
         """Store a cell, and its episodes if they are new."""
-        record, exam = cell.record, cell.exam
-        if not self.has_exam(record.exam_key):
-            texts = {name: getattr(exam, name) for name in ("class_names", "domain_names", "notes")}
+        record, episode_set = cell.record, cell.episode_set
+        if not self.has_episodes(record.episodes_key):
+            texts = {name: getattr(episode_set, name) for name in ("class_names", "domain_names", "notes")}
             arrays = {name: np.array(list(map(str, values)), dtype=str) for name, values in texts.items()}
-            self._write_arrays(f"episodes/{record.exam_key}", {**exam.episodes.arrays(), **arrays})
-        elif not np.array_equal(self._exam(record.exam_key).episodes.query, exam.episodes.query):
+            self._write_arrays(f"episodes/{record.episodes_key}", {**episode_set.episodes.arrays(), **arrays})
+        elif not np.array_equal(self._episode_set(record.episodes_key).episodes.query, episode_set.episodes.query):
             raise FsqsError(f"{self.path} holds other episodes for this protocol. Choose a new --out.")
         if not self.has(record.key):
             answers = {"predictions": cell.answers.predictions, "confidence": cell.answers.confidence}
@@ -96,36 +96,36 @@ class RunFolder:
             record = CellRecord.from_json(json.loads(path.read_text(encoding="utf-8")))
         with _reading(path.with_suffix(".npz")), np.load(path.with_suffix(".npz")) as file:
             answers = Answers(file["predictions"], file["confidence"], record.seconds)
-        return Cell(record, self._exam(record.exam_key), answers)
+        return Cell(record, self._episode_set(record.episodes_key), answers)
 
     def cells(self) -> list[Cell]:
         """Load every finished cell."""
         return [self.read(path.stem) for path in sorted(self.path.glob("cells/[!.]*.json"))]
 
-    def write_gap(self, gap: MissingCell) -> None:
+    def write_missing(self, cell: MissingCell) -> None:
         """Record why a cell has no result."""
-        write_json(self.path / "gaps" / f"{gap.key}.json", asdict(gap))
+        write_json(self.path / "gaps" / f"{cell.key}.json", asdict(cell))
 
-    def close_gap(self, key: str) -> None:
-        """Forget a gap that has been filled."""
+    def forget_missing(self, key: str) -> None:
+        """Forget that a cell had no result."""
         (self.path / "gaps" / f"{key}.json").unlink(missing_ok=True)
 
-    def gaps(self) -> list[MissingCell]:
-        """Load the gaps."""
-        gaps = []
+    def missing(self) -> list[MissingCell]:
+        """Load the cells that have no result."""
+        cells = []
         for path in sorted(self.path.glob("gaps/[!.]*.json")):
             with _reading(path):
-                gaps.append(MissingCell(**json.loads(path.read_text(encoding="utf-8"))))
-        return gaps
+                cells.append(MissingCell(**json.loads(path.read_text(encoding="utf-8"))))
+        return cells
 
-    def _exam(self, key: str) -> EpisodeSet:
-        if key not in self._exams:
+    def _episode_set(self, key: str) -> EpisodeSet:
+        if key not in self._episode_sets:
             path = self.path / "episodes" / f"{key}.npz"
             with _reading(path), np.load(path) as file:
                 episodes = Episodes(**{field.name: file[field.name] for field in fields(Episodes)})
                 texts = (tuple(file[name].tolist()) for name in ("class_names", "domain_names", "notes"))
-                self._exams[key] = EpisodeSet(episodes, *texts)
-        return self._exams[key]
+                self._episode_sets[key] = EpisodeSet(episodes, *texts)
+        return self._episode_sets[key]
 
     def _write_arrays(self, name: str, arrays: dict[str, Any]) -> None:
         with atomic_path(self.path / f"{name}.npz") as scratch:

@@ -12,9 +12,9 @@ from fsqs.benchmark.cell import Cell, CellRecord, EpisodeSet
 from fsqs.benchmark.request import Request
 from fsqs.benchmark.state import RunState
 from fsqs.benchmark.work import Outcome
-from fsqs.data.datasets import open_encoder
 from fsqs.data.pool import Pool, Rows
 from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import open_encoder
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.registry import HeadSpec
 from fsqs.system.hardware import Hardware
@@ -24,10 +24,10 @@ from fsqs.tracks import Training
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The heads that still have to sit one exam with one encoder."""
+    """The heads that are still to be scored on one set of episodes, with one encoder."""
 
     request: Request
-    exam: EpisodeSet
+    episode_set: EpisodeSet
     heads: tuple[HeadSpec, ...]
     records: tuple[CellRecord, ...]
 
@@ -35,9 +35,9 @@ class Evaluation:
         """Enter each head's outcome in the state."""
         for head, outcome in zip(self.heads, outcomes, strict=True):
             if isinstance(outcome, Exception):
-                state.add_gap(self.request, head, outcome)
+                state.add_missing(self.request, head, outcome)
             else:
-                state.add(Cell(outcome[0], self.exam, outcome[1]))
+                state.add(Cell(outcome[0], self.episode_set, outcome[1]))
 
     def give_up(self, error: Exception, state: RunState) -> None:
         """Enter a failure that no head got past."""
@@ -55,16 +55,18 @@ class Job:
     """None for ready-made vectors, and for a model until it is trained."""
     training: Training | None
     model_folder: str = ""
-    sittings: list[Evaluation] = field(default_factory=list)
+    keeps_encoder: bool = False
+    """Whether the encoder is the caller's, and so stays loaded."""
+    evaluations: list[Evaluation] = field(default_factory=list)
 
     @property
     def cells(self) -> int:
         """How many cells it computes."""
-        return sum(len(sitting.heads) for sitting in self.sittings)
+        return sum(len(evaluation.heads) for evaluation in self.evaluations)
 
     def rows(self) -> Rows:
-        """Return the rows that the sittings touch."""
-        return np.unique(np.concatenate([sitting.exam.episodes.rows() for sitting in self.sittings]))
+        """Return the rows that the evaluations touch."""
+        return np.unique(np.concatenate([evaluation.episode_set.episodes.rows() for evaluation in self.evaluations]))
 
     def model_path(self, state: RunState) -> Path:
         """Return where a suite's model is trained."""
@@ -80,6 +82,6 @@ class Job:
         return open_encoder(name, self.pool.inputs.modality, self.hardware)
 
     def give_up(self, error: Exception, state: RunState) -> None:
-        """Enter the failure of every sitting."""
-        for sitting in self.sittings:
-            sitting.give_up(error, state)
+        """Enter the failure of every evaluation."""
+        for evaluation in self.evaluations:
+            evaluation.give_up(error, state)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fsqs.benchmark.job import Job
 from fsqs.benchmark.state import RunState
-from fsqs.benchmark.work import sit, vector_table
+from fsqs.benchmark.work import score_heads, vector_table
 from fsqs.system.progress import progress
 
 
@@ -18,16 +18,18 @@ def run_locally(jobs: Sequence[Job], state: RunState) -> None:
                     job.training.run(job.model_path(state))
                 encoder = job.ready_encoder(state)
                 table = vector_table(job.pool, encoder, job.rows())
+                if encoder and not job.keeps_encoder:
+                    encoder.unload()
             except Exception as error:
                 job.give_up(error, state)
                 advance(job.cells)
                 continue
-            for sitting in job.sittings:
+            for evaluation in job.evaluations:
                 try:
-                    exam = sitting.exam.episodes, sitting.heads, sitting.records
-                    outcomes = sit(job.pool, encoder, table, *exam, job.hardware)
+                    parts = evaluation.episode_set.episodes, evaluation.heads, evaluation.records
+                    outcomes = score_heads(job.pool, encoder, table, *parts, job.hardware)
                 except Exception as error:
-                    sitting.give_up(error, state)
+                    evaluation.give_up(error, state)
                 else:
-                    sitting.keep(outcomes, state)
-                advance(len(sitting.heads))
+                    evaluation.keep(outcomes, state)
+                advance(len(evaluation.heads))

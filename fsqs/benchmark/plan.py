@@ -10,8 +10,11 @@ from fsqs.benchmark.cell import CellRecord, EpisodeSet
 from fsqs.benchmark.job import Evaluation, Job
 from fsqs.benchmark.request import Request
 from fsqs.benchmark.state import RunState
-from fsqs.data.datasets import default_encoder, open_dataset, open_encoder
+from fsqs.data.datasets import open_dataset
 from fsqs.data.pool import Pool
+from fsqs.data.vectors import Vectors
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import default_encoder, open_encoder
 from fsqs.episodes.protocol import Protocol
 from fsqs.episodes.sampler import Sampler
 from fsqs.errors import FsqsError
@@ -19,7 +22,7 @@ from fsqs.heads.framework.registry import HeadSpec
 from fsqs.system.digests import digest
 from fsqs.system.naming import parse_name
 from fsqs.system.progress import progress
-from fsqs.tracks import DataRequest, track_for
+from fsqs.tracks import track_for
 
 
 class Planner:
@@ -28,7 +31,7 @@ class Planner:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self._kept: dict[Any, Any] = {}
-        self._jobs: dict[tuple[DataRequest, str, str], Job] = {}
+        self._jobs: dict[tuple[Pool, str, str], Job] = {}
 
     def plan(self, requests: list[Request]) -> list[Job]:
         """Return the jobs that remain. No model is loaded, and nothing is embedded."""
@@ -37,31 +40,33 @@ class Planner:
                 with self.state.catching(request, request.heads):
                     self._add(request)
                 advance(1)
-        return [job for job in self._jobs.values() if job.sittings]
+        return [job for job in self._jobs.values() if job.evaluations]
 
     def _add(self, request: Request) -> None:
-        pool = self._once(open_dataset, request.data)
+        pool = self._once(open_dataset, request.data, request.pool)
         protocol = Protocol.for_pool(pool, seed=request.data.seed, **request.protocol)
         sampler = self._once(Sampler, pool, protocol)
         job, vectors = self._job(request, pool, protocol)
         todo = []
         for head in request.heads:
-            record = CellRecord.draft(pool, protocol, job.name, vectors, self._once(HeadSpec.fingerprint, head))
-            record = replace(record, request_key=request.gap_key(head))
-            if self.state.claim(record):
+            record = CellRecord.draft(
+                pool, protocol, job.name, vectors, head.name, self._once(HeadSpec.fingerprint, head)
+            )
+            record = replace(record, request_key=request.key(head), head_alias=head.alias)
+            if self.state.claim(record, head):
                 with self.state.catching(request, [head]):
                     _check_fit(head, job)
                     todo.append((head, record))
         if todo:
             heads, records = zip(*todo, strict=True)
-            job.sittings.append(Evaluation(request, self._once(EpisodeSet.draw, sampler), heads, records))
+            job.evaluations.append(Evaluation(request, self._once(EpisodeSet.draw, sampler), heads, records))
 
     def _job(self, request: Request, pool: Pool, protocol: Protocol) -> tuple[Job, dict[str, Any]]:
         modality, hardware = pool.inputs.modality, request.hardware
-        if modality == "vectors":
+        if isinstance(pool.inputs, Vectors):
             if request.encoder:
                 raise FsqsError(f"{pool.name} holds vectors already. Leave out the encoder.")
-            job, vectors = Job(pool, "none", hardware, None, None), {}
+            job, vectors = Job(pool, pool.inputs.encoder or "none", hardware, None, None), pool.inputs.fingerprint()
         elif request.model is not None:
             training = track_for(modality).training(request.data, protocol, request.model, hardware)
             name, settings = parse_name(str(request.encoder))
@@ -71,10 +76,14 @@ class Planner:
             vectors = {"model": name, "training": key, **settings}
         else:
             name = request.encoder or default_encoder(pool)
-            encoder = self._once(open_encoder, request.encoder_path or name, modality, hardware)
+            source = request.encoder_source or name
+            encoder = source if isinstance(source, Encoder) else self._once(open_encoder, source, modality, hardware)
             encoder.check(pool)
-            job, vectors = Job(pool, name, hardware, encoder, None), encoder.fingerprint()
-        return self._jobs.setdefault((request.data, job.name, digest(vectors)), job), vectors
+            job, vectors = (
+                Job(pool, name, hardware, encoder, None, keeps_encoder=encoder is source),
+                encoder.fingerprint(),
+            )
+        return self._jobs.setdefault((pool, job.name, digest(vectors)), job), vectors
 
     def _once(self, function: Any, *arguments: Any) -> Any:
         """Call a function once for these arguments, remembering a refusal as well as a result."""

@@ -1,13 +1,16 @@
-"""What the flags or a suite ask for, before any data is read."""
+"""What flags, keywords or a suite ask for, before any data is read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from fsqs.benchmark.cell import MissingCell
+from fsqs.data.pool import Pool
+from fsqs.encoding.encoder import Encoder
 from fsqs.heads.framework.registry import HeadSpec
 from fsqs.system.digests import digest
 from fsqs.system.hardware import Hardware
+from fsqs.system.settings import with_later_changes
 from fsqs.tracks import DataRequest
 
 
@@ -18,21 +21,23 @@ class Request:
     data: DataRequest
     protocol: Mapping[str, Any]
     """What was set. The dataset decides the rest."""
-    encoder: str | None
-    """As reports name it. None is the modality's default."""
     heads: tuple[HeadSpec, ...]
     hardware: Hardware
-    encoder_path: str | None = None
-    """`encoder` with its folder resolved, where a suite names one beside itself."""
+    pool: Pool | None = None
+    """The dataset, if it was given as an object."""
+    encoder: str | None = None
+    """As reports name it. None is the modality's default."""
+    encoder_source: str | Encoder | None = None
+    """The encoder itself, or its name with the folder that a suite has beside it."""
     model: Mapping[str, Any] | None = None
     """How to train the encoder, if a suite defines it."""
 
-    def gap_key(self, head: HeadSpec) -> str:
-        """Name a cell by what was asked for."""
+    def key(self, head: HeadSpec) -> str:
+        """Name a cell by what was asked for, as there may be no data to hash."""
         data = {key: value for key, value in vars(self.data).items() if key not in ("data_dir", "download")}
         protocol = {key: value for key, value in self.protocol.items() if key != "episodes"}
-        return digest([data, protocol, self.encoder, head.name])[:20]
+        return digest([with_later_changes(self.data, data, after="download"), protocol, self.encoder, head.name])[:20]
 
-    def gap(self, head: HeadSpec, failed: bool, reason: str) -> MissingCell:
+    def missing(self, head: HeadSpec, failed: bool, reason: str) -> MissingCell:
         """Record that one of the cells has no result."""
-        return MissingCell(self.gap_key(head), self.data.source, self.encoder or "default", head.name, failed, reason)
+        return MissingCell(self.key(head), self.data.source, self.encoder or "default", head.name, failed, reason)

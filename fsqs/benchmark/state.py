@@ -3,26 +3,30 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from fsqs.benchmark.cell import Cell, CellRecord, MissingCell
 from fsqs.benchmark.folder import RunFolder
+from fsqs.benchmark.former_keys import former_keys
 from fsqs.benchmark.request import Request
 from fsqs.errors import FsqsError, UnavailableError
-from fsqs.heads.framework.plugins import describe_failure
 from fsqs.heads.framework.registry import HeadSpec
+from fsqs.system.digests import content_key
+from fsqs.system.user_code import describe_failure
 
 log = logging.getLogger(__name__)
 
 
 class RunState:
-    """The cells and gaps of one command."""
+    """The finished and missing cells of one command."""
 
     def __init__(self, folder: RunFolder | None, keep_going: bool) -> None:
-        """With `keep_going`, as in a suite, a dataset or encoder that fails leaves gaps. Otherwise it raises."""
+        """With `keep_going`, as in a suite, a dataset or encoder that fails is recorded. Otherwise it raises."""
         self.folder, self.keep_going = folder, keep_going
         self.reused = 0
+        self.errors: list[Exception] = []
         self._cells: dict[str, Cell | None] = {}
-        self._gaps: dict[str, MissingCell] = {}
+        self._missing: dict[str, MissingCell] = {}
         self._filled: list[str] = []
         self._writing = False
 
@@ -32,20 +36,23 @@ class RunState:
         return [cell for cell in self._cells.values() if cell]
 
     @property
-    def gaps(self) -> list[MissingCell]:
+    def missing(self) -> list[MissingCell]:
         """The cells with no result."""
-        return list(self._gaps.values())
+        return list(self._missing.values())
 
-    def claim(self, record: CellRecord) -> bool:
+    def claim(self, record: CellRecord, head: HeadSpec) -> bool:
         """Say whether a cell has to be computed: it is neither in the folder nor planned already."""
         if record.key in self._cells:
             return False
         self._cells[record.key] = None
-        if self.folder and self.folder.has(record.key) and self.folder.has_exam(record.exam_key):
-            self._cells[record.key] = self.folder.read(record.key)
-            self._filled.append(record.request_key)
-            self.reused += 1
-            return False
+        if self.folder and self.folder.has_episodes(record.episodes_key):
+            for key in filter(self.folder.has, [record.key, *former_keys(record, head)]):
+                cell = self.folder.read(key)
+                named = replace(cell.record, head=record.head, head_alias=record.head_alias)
+                self._cells[record.key] = replace(cell, record=named)
+                self._filled.append(record.request_key)
+                self.reused += 1
+                return False
         return True
 
     def begin(self) -> None:
@@ -54,30 +61,35 @@ class RunState:
         if self.folder:
             self.folder.create()
             for key in self._filled:
-                self.folder.close_gap(key)
-            for gap in self.gaps:
-                self.folder.write_gap(gap)
+                self.folder.forget_missing(key)
+            for cell in self.missing:
+                self.folder.write_missing(cell)
 
     def add(self, cell: Cell) -> None:
         """Keep a finished cell."""
-        self._cells[cell.record.key] = cell
+        planned = cell.record.key
+        if cell.record.head_fingerprint.get("unsourced"):  # with no source to hash, its answers name the cell
+            key = content_key(planned.encode() + cell.answers.predictions.tobytes() + cell.answers.confidence.tobytes())
+            cell = replace(cell, record=replace(cell.record, key=key.hex()[:20]))
+        self._cells[planned] = cell
         if self.folder:
             self.folder.write(cell)
-            self.folder.close_gap(cell.record.request_key)
+            self.folder.forget_missing(cell.record.request_key)
 
-    def add_gap(self, request: Request, head: HeadSpec, error: Exception) -> None:
+    def add_missing(self, request: Request, head: HeadSpec, error: Exception) -> None:
         """Keep the reason why a cell has no result."""
+        self.errors.append(error)
         reason = str(error) if isinstance(error, FsqsError) else describe_failure(error)
-        gap = request.gap(head, not isinstance(error, UnavailableError), reason)
-        if all(reason != other.reason for other in self._gaps.values()) and self.keep_going:
-            log.warning("%s: %s", "Failed" if gap.failed else "Not run", reason)
-        self._gaps[gap.key] = gap
+        cell = request.missing(head, not isinstance(error, UnavailableError), reason)
+        if all(reason != other.reason for other in self._missing.values()) and self.keep_going:
+            log.warning("%s: %s", "Failed" if cell.failed else "Not run", reason)
+        self._missing[cell.key] = cell
         if self.folder and self._writing:
-            self.folder.write_gap(gap)
+            self.folder.write_missing(cell)
 
     @contextmanager
     def catching(self, request: Request, heads: Iterable[HeadSpec]) -> Iterator[None]:
-        """Turn the block's failure into gaps, if the run is to keep going."""
+        """Record the block's failure, if the run is to keep going."""
         try:
             yield
         except Exception as error:
@@ -88,4 +100,4 @@ class RunState:
         if not self.keep_going:
             raise error
         for head in heads:
-            self.add_gap(request, head, error)
+            self.add_missing(request, head, error)

@@ -1,77 +1,42 @@
-"""Suite files: grids of datasets × encoders × protocols × heads × seeds, in TOML."""
-
-from __future__ import annotations
+"""From a suite, or from one grid's keys, to requests."""
 
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
+from fsqs.benchmark.grid import PROTOCOL_KEYS, VERSION, Grid, Suite, given, validated
+from fsqs.benchmark.head_list import head_specs
 from fsqs.benchmark.request import Request
-from fsqs.data.datasets import located, open_encoder, parse_dataset, track_of
+from fsqs.data.datasets import DATASET_SETTINGS, located, parse_dataset, track_of
+from fsqs.data.pool import Pool
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import open_encoder
+from fsqs.episodes.protocol import SETTINGS
 from fsqs.errors import FsqsError, UnavailableError, check_version, unknown_name
-from fsqs.heads.framework.registry import HeadSpec, expanded
 from fsqs.system.hardware import Hardware
-from fsqs.system.naming import parse_name, split_outside_brackets, with_settings
+from fsqs.system.naming import parse_name, with_settings
 from fsqs.tracks import DataRequest, tracks, training_track
 
-VERSION = 1
-T = TypeVar("T")
-Many = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value]), Field(min_length=1)
-]
-Count = Annotated[int, Field(ge=1)]
-_AXES = ("ways", "shots", "queries", "imbalance", "shift")
+DEFAULT_HEADS = ("proto", "tp")
 
 
-def _balanced(value: Any) -> Any:
-    return None if value is False or value in ("none", "balanced") else value
+def grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -> list[Request]:
+    """Check and expand the keys that flags or keywords gave."""
+    grid = {"heads": DEFAULT_HEADS, **given(validated(Grid, keys))}
+    if "datasets" not in grid:
+        raise FsqsError('Name a suite or some datasets. To try things out: fsqs.run(datasets="sample")')
+    return list(_Expander(None, data_dir, device).expand(grid, {}))
 
 
-class Grid(BaseModel):
-    """One block. A key that takes a list takes a single value too."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
-    datasets: Many[str] | None = None
-    encoders: Many[str] | None = None
-    heads: Many[str] | None = None
-    ways: Many[Annotated[int, Field(ge=2)]] | None = None
-    shots: Many[Count] | None = None
-    queries: Many[Count] | None = None
-    imbalance: Many[Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_balanced)]] | None = None
-    shift: Many[bool] | None = None
-    seeds: Many[Annotated[int, Field(ge=0)]] | None = None
-    episodes: Count | None = None
-    support_domains: Many[str] | None = None
-    query_domains: Many[str] | None = None
-    split: str | None = None
-    per_class: Annotated[int, Field(ge=0)] | None = None
-    precision: Literal["fp32", "bf16"] | None = None
-
-
-class Suite(Grid):
-    """The file. Its own keys are the defaults of its `[[grid]]` blocks, or with none, its one grid."""
-
-    version: int = VERSION
-    grid: list[Grid] = []
-    models: dict[str, dict[str, Any]] = {}
-
-
-def read_suite(
-    path: Path,
-    data_dir: Path | None,
-    device: str,
-    overrides: dict[str, Any],
-    train_episodes: int | None = None,
+def suite_requests(
+    path: Path, overrides: Mapping[str, Any], data_dir: Path | None, device: str, train_episodes: int | None
 ) -> list[Request]:
     """Check a whole suite, and expand it. Those of `overrides` that aren't None replace every grid's keys."""
-    suite = _parse(path)
+    suite, replaced = validated(Suite, _read(path), str(path)), given(validated(Grid, overrides))
     budget = {"episodes": train_episodes, "validation_episodes": min(train_episodes, 100)} if train_episodes else {}
     models = {name: {**settings, **budget} for name, settings in suite.models.items()}
     for name, settings in models.items():
@@ -80,28 +45,26 @@ def read_suite(
     expander = _Expander(path, data_dir, device, models)
     requests: list[Request] = []
     for index, block in enumerate(suite.grid or [Grid()]):
-        given = block.model_dump(exclude_none=True)
-        chosen = {key: value for key, value in overrides.items() if value is not None}
-        grid = suite.model_copy(update=given | chosen)
-        where = {
-            key: f"grid[{index}].{key}"
-            for key in Grid.model_fields
-            if suite.grid and (key in given or getattr(grid, key) is None)
-        }
+        grid = given(suite) | given(block) | replaced
+        inherited = given(suite).keys() - given(block).keys()
+        where = {key: f"grid[{index}].{key}" for key in Grid.model_fields if suite.grid and key not in inherited}
+        for key in ("datasets", "heads"):
+            if key not in grid:
+                raise FsqsError(f"{path}: {where.get(key, key)}: this key is required.")
         requests += expander.expand(grid, where)
     return requests
 
 
-def without(requests: list[Request], skipped: list[str]) -> list[Request]:
+def without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
     """Leave out the requests whose dataset or encoder has one of these names."""
     names = [{request.data.source, parse_name(request.encoder or "")[0]} - {""} for request in requests]
     for name in skipped:
-        if not any(name in own for own in names):
+        if not any(name in some for some in names):
             raise unknown_name("dataset or encoder to skip", name, set().union(*names))
-    return [request for request, own in zip(requests, names, strict=True) if own.isdisjoint(skipped)]
+    return [request for request, some in zip(requests, names, strict=True) if some.isdisjoint(skipped)]
 
 
-def _parse(path: Path) -> Suite:
+def _read(path: Path) -> dict[str, Any]:
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -109,19 +72,7 @@ def _parse(path: Path) -> Suite:
     except ValueError as error:
         raise FsqsError(f"The suite {path} is not TOML in UTF-8: {error}") from error
     check_version(f"The suite {path}", content.get("version", VERSION), VERSION)
-    try:
-        return Suite.model_validate(content)
-    except ValidationError as error:
-        raise FsqsError("\n".join(f"{path}: {_problem(problem)}" for problem in error.errors())) from None
-
-
-def _problem(problem: Any) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
-    if problem["type"] == "extra_forbidden":
-        known = (Grid if len(problem["loc"]) > 1 else Suite).model_fields
-        return f"{key}: {unknown_name('key', problem['loc'][-1], known)}"
-    plainly = {"list_type": "Write each block as [[grid]]", "too_short": "The list is empty"}
-    return f"{key}: {plainly.get(problem['type'], problem['msg'])}."
+    return content
 
 
 @contextmanager
@@ -132,62 +83,74 @@ def _blaming(path: Path, key: str) -> Iterator[None]:
         raise FsqsError(f"{path}: {key}: {error}") from error
 
 
+@dataclass(frozen=True)
 class _Expander:
     """Turns grids into requests. A path is looked for beside the suite first."""
 
-    def __init__(self, path: Path, data_dir: Path | None, device: str, models: dict[str, dict[str, Any]]) -> None:
-        self.path, self.data_dir, self.device, self.models = path, data_dir, device, models
+    suite: Path | None
+    data_dir: Path | None
+    device: str
+    models: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
-    def expand(self, grid: Grid, where: dict[str, str]) -> Iterator[Request]:
-        def blaming(key: str) -> Any:
-            return _blaming(self.path, where.get(key, key))
+    @property
+    def folder(self) -> Path:
+        return self.suite.parent if self.suite else Path()
 
-        hardware = Hardware(self.device, grid.precision or "fp32")
-        for key in ("datasets", "heads"):
-            if not getattr(grid, key):
-                raise FsqsError(f"{self.path}: {where.get(key, key)}: this key is required.")
+    def expand(self, grid: Mapping[str, Any], where: Mapping[str, str]) -> Iterator[Request]:
+        def blaming(key: str) -> AbstractContextManager[None]:
+            return _blaming(self.suite, where.get(key, key)) if self.suite else nullcontext()
+
+        with blaming("precision"):
+            hardware = Hardware(self.device, grid.get("precision", "fp32"))
         with blaming("heads"):
-            names = [name for text in grid.heads or () for name in split_outside_brackets(text, ",")]
-            heads = tuple(HeadSpec.parse(name, self.path.parent) for name in expanded(names))
-        fixed = {key: getattr(grid, key) for key in ("episodes", "support_domains", "query_domains")}
+            heads = head_specs(grid["heads"], self.folder)
+        axes = {key: grid[key] if SETTINGS[key].axis else [grid[key]] for key in PROTOCOL_KEYS if key in grid}
         protocols = [
-            {
-                key: value
-                for key, value in {**fixed, **dict(zip(_AXES, values, strict=True))}.items()
-                if value is not None
-            }
-            for values in product(*(getattr(grid, axis) or [None] for axis in _AXES))
+            {key: value for key, value in zip(axes, values, strict=True) if value is not None}
+            for values in product(*axes.values())
         ]
-        encoders: list[str | None] = list(grid.encoders or [None])  # type: ignore[list-item]
-        for dataset, seed, encoder in product(grid.datasets or (), grid.seeds or [0], encoders):
+        settings = {key: grid[key] for key in DATASET_SETTINGS if key in grid}
+        for dataset, seed, encoder in product(grid["datasets"], grid.get("seeds", [0]), grid.get("encoders", [None])):
             with blaming("datasets"):
-                data = self._dataset(dataset, seed, grid)
+                data, pool = self._dataset(dataset, seed, settings)
             with blaming("encoders"):
-                location, model = self._encoder(encoder, data, hardware)
-            yield from (Request(data, protocol, encoder, heads, hardware, location, model) for protocol in protocols)
+                request = self._with_encoder(Request(data, {}, heads, hardware, pool), encoder)
+            yield from (replace(request, protocol=protocol) for protocol in protocols)
 
-    def _dataset(self, text: str, seed: int, grid: Grid) -> DataRequest:
-        data = parse_dataset(text, self.data_dir, seed, {"split": grid.split, "per_class": grid.per_class})
+    def _dataset(self, dataset: Any, seed: int, settings: Mapping[str, Any]) -> tuple[DataRequest, Pool | None]:
+        if isinstance(dataset, Pool):
+            return DataRequest(dataset.name, seed=seed, **settings), dataset
+        data = parse_dataset(_name(dataset, "a dataset's name or path, or a Pool"), self.data_dir, seed, settings)
         if not any(data.source in track.datasets for track in tracks()):
             data = replace(data, source=self._beside(data.source))
         located(data)
-        return data
+        return data, None
 
-    def _encoder(
-        self, text: str | None, data: DataRequest, hardware: Hardware
-    ) -> tuple[str | None, dict[str, Any] | None]:
-        if text is None:
-            return None, None
+    def _with_encoder(self, request: Request, encoder: Any) -> Request:
+        if encoder is None:
+            return request
+        if isinstance(encoder, Encoder):
+            return replace(request, encoder=encoder.display_name or type(encoder).__name__, encoder_source=encoder)
+        text = _name(encoder, "an encoder's name or path, or an Encoder")
         name, settings = parse_name(text)
         if name in self.models:
             training_track().check_training(self.models[name], settings)
-            return None, self.models[name]
+            return replace(request, encoder=text, model=self.models[name])
+        if not self.suite:
+            return replace(request, encoder=text)
         known = any(name in track.encoders for track in tracks())
         location = with_settings(name if known else self._beside(name), settings)
         # A model that can't be fetched is no fault of the file: its cells are reported as not run.
         with suppress(UnavailableError):
-            open_encoder(location, track_of(located(data)).modality, hardware)
-        return location, None
+            modality = request.pool.inputs.modality if request.pool else track_of(located(request.data)).modality
+            open_encoder(location, modality, request.hardware)
+        return replace(request, encoder=text, encoder_source=location)
 
     def _beside(self, name: str) -> str:
-        return str(self.path.parent / name) if (self.path.parent / name).exists() else name
+        return str(self.folder / name) if self.suite and (self.folder / name).exists() else name
+
+
+def _name(value: Any, expected: str) -> str:
+    if not isinstance(value, str | Path):
+        raise FsqsError(f"Give {expected}, not a value of type {type(value).__name__}.")
+    return str(value)

@@ -19,9 +19,9 @@ from fsqs.encoding.sources import TaskSource, VectorTable
 from fsqs.episodes.sampler import Episodes
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.base import Head
-from fsqs.heads.framework.plugins import describe_failure
 from fsqs.heads.framework.registry import HeadSpec, settings_of
 from fsqs.system.hardware import Hardware
+from fsqs.system.user_code import describe_failure
 
 Outcome = tuple[CellRecord, Answers] | FsqsError
 _LIBRARIES = (
@@ -47,7 +47,7 @@ def vector_table(pool: Pool, encoder: Encoder | None, rows: Rows) -> VectorTable
     return VectorTable(rows, embedded.vectors, embedded.truncated)
 
 
-def sit(
+def score_heads(
     pool: Pool,
     encoder: Encoder | None,
     table: VectorTable | None,
@@ -56,10 +56,10 @@ def sit(
     records: Sequence[CellRecord],
     hardware: Hardware,
 ) -> list[Outcome]:
-    """Run heads on an exam, and complete their records."""
+    """Run heads on some episodes, and complete their records."""
     heads = [spec.build(encoder.trained_head() if spec.is_trained and encoder else None) for spec in specs]
     outcomes: dict[int, Outcome] = {}
-    # A head's source depends on that head alone, so that its answers don't depend on its company.
+    # A head's source depends on that head alone, so that its answers don't depend on the other heads.
     for afresh in (False, True):
         chosen = [index for index, head in enumerate(heads) if (head.needs_inputs or table is None) == afresh]
         if chosen:

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -10,48 +10,37 @@ from typer import Option
 from fsqs.cli import options as o
 from fsqs.errors import FsqsError
 from fsqs.system.atomic import refuse_existing
-from fsqs.system.hardware import Hardware
-from fsqs.system.naming import with_settings
 
 log = logging.getLogger(__name__)
 
 
+@o.also_takes(o.dataset_flags, o.encoder_flags)
 def embed(
-    dataset: o.Dataset,
+    dataset: Annotated[str, Option(help=o.DATASET)],
     out: Annotated[Path, Option(help="The .npz file to write.")],
-    encoder: o.Encoder = None,
-    split: o.Split = None,
-    per_class: o.PerClass = None,
+    encoder: Annotated[str | None, Option(help=o.ENCODER)] = None,
     seed: o.Seed = 0,
-    text_column: o.TextColumn = None,
-    label_column: o.LabelColumn = None,
-    domain_column: o.DomainColumn = None,
     data_dir: o.DataDir = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
-    batch_norm: o.BatchNorm = None,
-    allow_training_classes: o.AllowTrainingClasses = False,
     device: o.Device = "auto",
     precision: o.Precision = None,
     overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
+    **flags: Any,
 ) -> None:
     """Write a dataset's vectors as an .npz that --dataset reads."""
-    from fsqs.data.datasets import default_encoder, open_dataset, open_encoder, parse_dataset
+    from fsqs.api import load_dataset, load_encoder
     from fsqs.data.vectors import write_npz
     from fsqs.encoding import embedding
+    from fsqs.encoding.registry import default_encoder
 
     if out.suffix.lower() != ".npz":
         raise FsqsError(f"--out must end in .npz, as in {out.stem or 'vectors'}.npz.")
     refuse_existing(out, overwrite or dry_run)
-    columns = {"text_column": text_column, "label_column": label_column, "domain_column": domain_column}
-    pool = open_dataset(parse_dataset(dataset, data_dir, seed, {"split": split, "per_class": per_class, **columns}))
+    pool = load_dataset(dataset, data_dir=data_dir, seed=seed, **o.among(flags, o.dataset_flags()))
     if pool.inputs.modality == "vectors":
         raise FsqsError(f"{pool.name} holds vectors already.")
-    settings = {"base_url": base_url, "api_key_env": api_key_env, "batch_norm": batch_norm}
-    settings["allow_training_classes"] = "true" if allow_training_classes else None
-    name = with_settings(encoder or default_encoder(pool), settings)
-    model = open_encoder(name, pool.inputs.modality, Hardware(device, precision or "fp32"))
+    [name] = o.encoders_of([encoder or default_encoder(pool)], flags)
+    model = load_encoder(name, modality=pool.inputs.modality, device=device, precision=precision or "fp32")
     model.check(pool)
     if dry_run:
         typer.echo(model.describe_work(embedding.uncached(model, pool.inputs, pool.rows)))

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,8 +13,9 @@ from fsqs.errors import FsqsError
 from fsqs.heads.framework.catalogue import SAFE_HEAD
 from fsqs.system.atomic import refuse_existing
 from fsqs.system.hardware import Hardware
-from fsqs.system.naming import parse_name, with_settings
+from fsqs.system.naming import parse_name
 from fsqs.system.settings import build
+from fsqs.tracks import tracks
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,10 @@ class _Where:
     text_column: str | None = None
     label_column: str | None = None
     split: str | None = None
+    encoding: str | None = None
 
 
+@o.also_takes(lambda: o.among(o.dataset_flags(), asdict(_Where())), o.encoder_flags)
 def label(
     file: Annotated[str, Argument(help="A table: CSV, TSV, JSON, JSON Lines, Parquet, xlsx or hf:ORG/NAME.")],
     out: Annotated[Path | None, Option(help="The table to write. Its extension sets the format.")] = None,
@@ -42,36 +45,33 @@ def label(
     min_confidence: Annotated[
         float, Option(min=0, max=1, help="Leave rows blank below this confidence, such as 0.8.")
     ] = 0.0,
-    text_column: o.TextColumn = None,
-    label_column: o.LabelColumn = None,
     split: Annotated[str | None, Option(help="FILE's sheet, or its split on the hub.")] = None,
-    base_url: o.BaseUrl = None,
-    api_key_env: o.ApiKeyEnv = None,
     seed: Annotated[int, Option(min=0, help="Seeds the cross-validation.")] = 0,
     device: o.Device = "auto",
     precision: o.Precision = None,
     overwrite: o.Overwrite = False,
     dry_run: o.DryRun = False,
+    **flags: Any,
 ) -> None:
     """Label a table's blank rows, and estimate the accuracy."""
     import numpy as np
 
-    from fsqs.data.datasets import open_encoder
     from fsqs.data.tables import check_cells, check_output, read_table, write_table
     from fsqs.encoding.embedding import uncached
+    from fsqs.encoding.registry import open_encoder
     from fsqs.labelling.rows import Problem
 
-    examples_file, own = parse_name(examples or "")
+    examples_file, bracketed = parse_name(examples or "")
     if out:
         for source in filter(None, (file, examples_file)):
             check_output(source, out)
         refuse_existing(out, overwrite or dry_run)
     elif not dry_run:
         raise FsqsError("Name the table to write, as in --out labelled.csv.")
-    columns = {"text_column": text_column, "label_column": label_column}
+    columns = o.among(flags, asdict(_Where()))
     labelled = None
     if examples_file:
-        where = build(_Where, "--examples", columns | own)
+        where = build(_Where, "--examples", columns | bracketed)
         labelled = read_table(examples_file, **asdict(where), need_domains=False)
     table = read_table(file, **columns, split=split, need_labels=not labelled, need_domains=False)
     if out:
@@ -82,14 +82,9 @@ def label(
     )
     problem, hardware = Problem.of(table, labelled), Hardware(device, precision or "fp32")
 
-    names = o.names(",".join(encoder or ["minilm"])) or []
-    if (base_url or api_key_env) and not any(name.startswith("openai:") for name in names):
-        raise FsqsError("--base-url and --api-key-env need --encoder openai:MODEL.")
-    api = {"base_url": base_url, "api_key_env": api_key_env}
-    encoders = {
-        name: open_encoder(with_settings(name, api if name.startswith("openai:") else {}), "text", hardware)
-        for name in names
-    }
+    names = o.names(",".join(encoder or [str(tracks()[0].default_encoder)])) or []
+    spelt = zip(names, o.encoders_of(names, flags), strict=True)
+    encoders = {name: open_encoder(full, problem.texts.modality, hardware) for name, full in spelt}
     from fsqs.heads.framework.registry import expanded, head
     from fsqs.labelling.labeller import label_rows
 

@@ -1,5 +1,6 @@
 """`fsqs list`."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -26,7 +27,10 @@ def _heads() -> Lines:
 
         found[point.name] = head(point.name).traits()
     return [
-        *((name, t.kind, "assumes balanced queries" * t.assumes_balance, t.paper) for name, t in found.items()),
+        *(
+            (name, t.kind, "assumes balanced queries" if t.assumes_balance else "", t.paper)
+            for name, t in found.items()
+        ),
         ("trained", "", "", "the head that a checkpoint was trained with"),
     ]
 
@@ -51,5 +55,6 @@ def list_names(
 
 def aligned(lines: Sequence[Sequence[str]]) -> str:
     """Indent lines and align their columns."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    from tabulate import tabulate
+
+    return textwrap.indent(tabulate(lines, tablefmt="plain", disable_numparse=True), "  ")

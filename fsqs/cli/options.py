@@ -1,57 +1,121 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, and those that the protocol and the tracks declare."""
 
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar, get_args
 
 from typer import Option
 
+from fsqs.episodes.protocol import SETTINGS, TYPES, Names
 from fsqs.errors import FsqsError
-from fsqs.system.naming import split_outside_brackets
+from fsqs.system.naming import parse_value, split_outside_brackets, with_settings
+from fsqs.tracks import Flag, tracks
 
-_DATASET = "A built-in name, a table, an .npz of vectors, a folder of images, or hf:ORG/NAME."
-Dataset = Annotated[str, Option(help=_DATASET)]
-MaybeDataset = Annotated[str | None, Option(help=_DATASET)]
-Split = Annotated[
-    str | None,
-    Option(help="One split, or a workbook's sheet. Default: all of a text dataset; test for images."),
-]
-PerClass = Annotated[
-    int | None, Option(help="Sample this many rows per class and domain; 0 is all. Default: 200 for text.")
-]
+Command = TypeVar("Command", bound=Callable[..., None])
+Flags = Mapping[str, Flag]
+
+DATASET = "A built-in name, a table, an .npz of vectors, a folder of images, or hf:ORG/NAME."
+ENCODER = "A short name, a hub id, a folder or openai:MODEL, with any (key=value). Default: minilm for text."
 DataDir = Annotated[Path | None, Option(help="Holds a folder per dataset. Default: FSQS_DATA_DIR.")]
-TextColumn = Annotated[str | None, Option(help="A table's column of texts.")]
-LabelColumn = Annotated[str | None, Option(help="A table's column of labels.")]
-DomainColumn = Annotated[str | None, Option(help="A table's column of domains, or none.")]
-DropSmall = Annotated[bool, Option("--drop-small-classes", help="Leave out your classes that are too small.")]
-
-Ways = Annotated[int | None, Option(help="Classes in an episode. Default: 5.")]
-Shots = Annotated[int | None, Option(help="Labelled rows per class. Default: 5, or the dataset's own.")]
-Queries = Annotated[int | None, Option(help="Queries per class. Default: 15, or the dataset's own.")]
 Seed = Annotated[int, Option(help="Seeds all that is random.")]
-Imbalance = Annotated[
-    float | None, Option(help="Draw the queries' class shares from Dirichlet(this); lower is more skewed.")
-]
-Shift = Annotated[
-    bool | None,
-    Option("--shift/--no-shift", help="Support and queries from two domains. Default: if there are domains."),
-]
-SupportDomains = Annotated[str | None, Option(help="The domains that the support may come from, with commas between.")]
-QueryDomains = Annotated[str | None, Option(help="The domains that the queries may come from.")]
-
-Encoder = Annotated[
-    str | None,
-    Option(help="A short name, a hub id, a folder or openai:MODEL, with any (key=value). Default: minilm for text."),
-]
-BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server, for openai:MODEL.")]
-ApiKeyEnv = Annotated[str | None, Option(help="The environment variable that holds that server's key.")]
-BatchNorm = Annotated[str | None, Option(help="conventional or transductive, for a trained backbone.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str | None, Option(help="fp32 (the default) or bf16, for the encoder.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")]
-AllowTrainingClasses = Annotated[
-    bool, Option("--allow-training-classes", help="Use a backbone on classes that it was trained on.")
-]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be embedded or sent, and stop.")]
+
+DATASET_FLAGS: Flags = {
+    "split": Flag(str, "One split, or a workbook's sheet. Default: all of a text dataset; test for images."),
+    "per_class": Flag(int, "Sample this many rows per class and domain; 0 is all. Default: 200 for text."),
+    "drop_small_classes": Flag(bool, "Leave out your classes that are too small."),
+    "label_column": Flag(str, "A table's column of labels."),
+    "domain_column": Flag(str, "A table's column of domains, or none."),
+    "encoding": Flag(str, "A text file's character encoding, such as cp1252. Default: detected."),
+}
+
+
+def dataset_flags() -> Flags:
+    """The settings of a dataset."""
+    return {**DATASET_FLAGS, **{name: flag for track in tracks() for name, flag in track.dataset_flags.items()}}
+
+
+def encoder_flags() -> Flags:
+    """The settings of encoders that have a flag of their own."""
+    return {name: flag for track in tracks() for name, flag in track.encoder_flags.items()}
+
+
+def protocol_flags(chosen: Iterable[str] = SETTINGS) -> Flags:
+    """The settings of the protocol. A list of names, or a number that a word may stand for, comes as text."""
+    flags = {}
+    for name in chosen:
+        kind, setting = TYPES[name], SETTINGS[name]
+        while get_args(kind):
+            kind = get_args(kind)[0]
+        flags[name] = Flag(str if setting.aliases else kind, setting.help, negatable=name == "shift")
+    return flags
+
+
+def also_takes(*groups: Callable[[], Flags]) -> Callable[[Command], Command]:
+    """Have a command take groups of flags as `**flags`. They are listed only once the tracks are loaded."""
+
+    def mark(command: Command) -> Command:
+        vars(command)["flag_groups"] = groups
+        return command
+
+    return mark
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the signature that shows Typer its groups of flags. It receives those that were given."""
+    signature = inspect.signature(command, eval_str=True)
+    flags = {name: flag for group in vars(command).get("flag_groups", ()) for name, flag in group().items()}
+    flags = {name: flag for name, flag in flags.items() if name not in signature.parameters}
+
+    @wraps(command)
+    def call(**values: Any) -> None:
+        command(**{name: value for name, value in values.items() if name not in flags or value is not None})
+
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+    for name, flag in flags.items():
+        spelling = f"{dashed(name)}/--no-{name}" if flag.negatable else dashed(name)
+        kind = Annotated[flag.kind | None, Option(spelling, help=flag.help)]  # type: ignore[name-defined]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    vars(call)["__signature__"] = signature.replace(parameters=parameters)
+    return call
+
+
+def dashed(name: str) -> str:
+    """Spell a setting as its flag."""
+    return f"--{name.replace('_', '-')}"
+
+
+def among(flags: Mapping[str, Any], group: Iterable[str]) -> dict[str, Any]:
+    """Return the given flags of one group."""
+    return {name: flags[name] for name in group if name in flags}
+
+
+def protocol_of(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the given flags of the protocol, as the values of its settings."""
+    values = among(flags, SETTINGS)
+    for name, value in values.items():
+        if TYPES[name] == Names:
+            values[name] = names(value)
+        elif SETTINGS[name].aliases:
+            values[name] = SETTINGS[name].aliases.get(value, parse_value(value))
+    return values
+
+
+def encoders_of(encoders: Iterable[str], flags: Mapping[str, Any]) -> list[str]:
+    """Write each given encoder flag, as a setting, into the names that it applies to."""
+    named = list(encoders)
+    for setting, value in among(flags, encoder_flags()).items():
+        prefix = encoder_flags()[setting].prefix
+        if not any(name.startswith(prefix) for name in named):
+            remedy = f"Give --encoder {prefix}MODEL" if prefix else "Name the --encoder"
+            raise FsqsError(f"{dashed(setting)} is a setting of an encoder. {remedy}.")
+        named = [with_settings(name, {setting: value}) if name.startswith(prefix) else name for name in named]
+    return named
 
 
 def names(text: str | None) -> list[str] | None:

@@ -32,7 +32,7 @@ def report(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Report on finished runs, with intervals and paired comparisons."""
-    from fsqs.report.document import describe_gaps
+    from fsqs.report.document import describe_missing
     from fsqs.report.results import Results
 
     if out:
@@ -55,5 +55,5 @@ def report(
         log.info("Wrote %s.", out)
     else:
         typer.echo(text, nl=False)
-    for line in describe_gaps(results.gaps) if chosen == "csv" else ():
+    for line in describe_missing(results.gaps) if chosen == "csv" else ():
         log.warning("%s", line)

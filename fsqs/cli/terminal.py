@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from fsqs.system.progress import Advance, displayed_by
+from fsqs.tracks import tracks
 
-_LOGGERS = ("fsqs", "fsqs_text", "fsqs_image")
 _SECONDS_BETWEEN_LINES = 20
 
 
@@ -77,7 +77,8 @@ def _lines(description: str, total: int | None) -> Iterator[Advance]:
 @contextmanager
 def showing_progress_and_notices() -> Iterator[None]:
     """Show what the enclosed work reports."""
-    handler, loggers = _Notices(), [logging.getLogger(name) for name in _LOGGERS]
+    packages = {"fsqs", *(type(track).__module__.partition(".")[0] for track in tracks())}
+    handler, loggers = _Notices(), [logging.getLogger(name) for name in packages]
     for logger in loggers:
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)

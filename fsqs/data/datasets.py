@@ -1,35 +1,33 @@
-"""From the name of a dataset or an encoder to the thing itself, through whichever track offers it."""
-
-from __future__ import annotations
+"""From a dataset's name to its pool, through whichever track offers it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_type_hints
 
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import read_npz
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
-from fsqs.system.hardware import Hardware
 from fsqs.system.locations import data_dir
 from fsqs.system.naming import parse_name
-from fsqs.system.settings import build
-from fsqs.tracks import DataRequest, Track, track_for, tracks
+from fsqs.system.settings import Seed, build, checked
+from fsqs.tracks import DataRequest, Track, tracks
 
-if TYPE_CHECKING:
-    from fsqs.encoding.encoder import Encoder
+DATASET_SETTINGS = {
+    name: kind for name, kind in get_type_hints(DataRequest).items() if name not in ("source", "data_dir", "seed")
+}
+_FOR_READERS = [name for name in DATASET_SETTINGS if name not in ("per_class", "drop_small_classes", "download")]
 
 
 def parse_dataset(text: str, folder: Path | None, seed: int, settings: Mapping[str, Any]) -> DataRequest:
     """Read `NAME(key=value)`. Its own settings win over `settings`, in which None stands for no choice."""
-    source, own = parse_name(text)
-    merged = {key: value for key, value in settings.items() if value is not None} | own
+    source, bracketed = parse_name(text)
+    merged = {key: value for key, value in settings.items() if value is not None} | bracketed
     request = build(DataRequest, source, merged, source=source, data_dir=data_dir(folder), seed=seed)
     if request.per_class is not None and request.per_class < 0:
         raise FsqsError(f"per_class must be 1 or more, or 0 for every row, not {request.per_class}.")
-    if seed < 0:
-        raise FsqsError(f"seed must be 0 or more, not {seed}.")
+    checked(Seed, seed, "seed")
     return request
 
 
@@ -46,39 +44,21 @@ def located(request: DataRequest) -> DataRequest:
 
 
 def track_of(request: DataRequest) -> Track:
-    """Find the track of a located dataset. Text is asked last, as it takes any file or hub dataset."""
+    """Find the track of a located dataset. The fallback is asked last."""
     builtin = (track for track in tracks() if request.source in track.datasets)
     for track in chain(builtin, (track for track in reversed(tracks()) if track.reads(request.source))):
         return track
     raise FsqsError(f"{request.source} is not a regular file or folder. Save it as a file first.")
 
 
-def open_dataset(request: DataRequest) -> Pool:
-    """Read a dataset, and cap its classes."""
-    request = located(request)
-    if request.source.lower().endswith(".npz"):
-        request.refuse("split", "text_column", "label_column", "domain_column")
-        pool = read_npz(Path(request.source).expanduser())
+def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
+    """Read a dataset, unless its pool is given, and cap its classes."""
+    if pool is not None:
+        request.refuse(*_FOR_READERS)
+    elif request.source.lower().endswith(".npz"):
+        request.refuse(*_FOR_READERS)
+        pool = read_npz(Path(located(request).source).expanduser())
     else:
-        pool = track_of(request).load(request)
+        pool = track_of(located(request)).load(located(request))
     pool = replace(pool, drop_small_classes=pool.drop_small_classes or request.drop_small_classes)
     return pool.capped(pool.per_class if request.per_class is None else request.per_class, request.seed)
-
-
-def open_encoder(text: str, modality: str, hardware: Hardware) -> Encoder:
-    """Make the encoder `NAME(key=value)` for inputs of a modality. No model is loaded yet."""
-    name, settings = parse_name(text)
-    for track in tracks():
-        if track.modality != modality and name in track.encoders and not Path(name).exists():
-            raise FsqsError(f"{name} is one of the {track.modality} encoders, and this is {modality} data.")
-    return track_for(modality).encoder(name, settings, hardware)
-
-
-def default_encoder(pool: Pool) -> str:
-    """Name the encoder to use when the user names none."""
-    name = track_for(pool.inputs.modality).default_encoder
-    if not name:
-        raise FsqsError(
-            f"Name an --encoder for {pool.name}: a folder from `fsqs train`, or one of `fsqs list encoders`."
-        )
-    return name

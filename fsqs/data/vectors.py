@@ -25,8 +25,8 @@ class Vectors(Inputs):
 
     modality = "vectors"
 
-    def __init__(self, vectors: Any) -> None:
-        self.vectors = checked_vectors(vectors)
+    def __init__(self, vectors: Any, encoder: str | None = None) -> None:
+        self.vectors, self.encoder = checked_vectors(vectors), encoder
 
     def keys(self, rows: Rows) -> list[bytes]:
         # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
@@ -36,7 +36,12 @@ class Vectors(Inputs):
         return self.vectors[rows]
 
     def digest(self) -> str:
-        return hashlib.sha256(self.vectors.data).hexdigest()
+        # The vectors of a named encoder are no part of the dataset, so that two encoders get the same episodes.
+        return str(len(self.vectors)) if self.encoder else hashlib.sha256(self.vectors.data).hexdigest()
+
+    def fingerprint(self) -> dict[str, Any]:
+        """Stand in for the fingerprint of the encoder that made them."""
+        return {"revision": hashlib.sha256(self.vectors.data).hexdigest()} if self.encoder else {}
 
 
 def as_array(values: Any) -> Any:
@@ -64,9 +69,11 @@ def checked_vectors(vectors: Any) -> NDArray[np.float32]:
     return array
 
 
-def vector_pool(name: str, vectors: Any, labels: Any, domains: Any = None, identities: Any = None) -> Pool:
+def vector_pool(
+    name: str, vectors: Any, labels: Any, domains: Any = None, identities: Any = None, encoder: str | None = None
+) -> Pool:
     """Make a pool. Unless `identities` are given, identical rows are one item."""
-    inputs = Vectors(vectors)
+    inputs = Vectors(vectors, encoder)
     columns = {"labels": labels, "domains": domains, "identities": identities}
     checked = {key: _column(key, given, len(inputs.vectors)) for key, given in columns.items() if given is not None}
     return Pool.build(name, inputs, **checked)

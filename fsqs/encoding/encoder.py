@@ -37,6 +37,10 @@ class Encoder(ABC):
     An encoder must pickle, so that it can travel to a Dask worker.
     """
 
+    display_name: str = ""
+    """What reports call it. `load_encoder` sets this and `modality`."""
+    modality: str | None = None
+
     @property
     def transductive(self) -> bool:
         """Whether a query's vector depends on the other queries, which makes every head transductive."""

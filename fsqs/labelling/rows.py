@@ -9,11 +9,11 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from fsqs.data.pool import Rows, conflicting_items, encode_values, first_seen_codes
+from fsqs.data.pool import Inputs, Rows, conflicting_items, encode_values, first_seen_codes
 from fsqs.data.spelling import comparable
 from fsqs.data.tables import Table
 from fsqs.errors import FsqsError
-from fsqs_text.texts import Texts
+from fsqs.tracks import inputs_of
 
 log = logging.getLogger(__name__)
 _PLACEHOLDERS = ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo")
@@ -23,7 +23,7 @@ _PLACEHOLDERS = ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo")
 class Problem:
     """The examples' texts, and then the blank rows'."""
 
-    texts: Texts
+    texts: Inputs
     labels: Rows
     """One per example."""
     class_names: tuple[str, ...]
@@ -57,8 +57,8 @@ class Problem:
                 f"No row of {table.name} has a text and a blank label, so there is nothing to label. To measure "
                 "heads on labelled rows, use `fsqs run --dataset`."
             )
-        everything = Texts(texts + [table.texts[row] for row in blank])
-        problem = cls(everything, codes, names, first_seen_codes(everything.identities()), blank)
+        texts += [table.texts[row] for row in blank]
+        problem = cls(inputs_of(texts, None), codes, names, first_seen_codes(map(comparable, texts)), blank)
         problem._give_notices()
         return problem
 
@@ -68,7 +68,7 @@ class Problem:
 
     def _give_notices(self) -> None:
         if len(torn := self.conflicts()):
-            text = self.texts.texts[int(np.argmax(self.items == torn[0]))]
+            [text] = self.texts.load(np.flatnonzero(self.items == torn[0])[:1])
             log.warning("Texts with more than one label: %d, such as %r.", len(torn), text[:60])
         sizes = dict(zip(self.class_names, np.bincount(self.labels), strict=True))
         for name, size in sizes.items():

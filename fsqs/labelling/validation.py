@@ -57,11 +57,11 @@ def cross_validate(
     """Hide each fold's labels, and have the head answer those rows together with the blank ones."""
     folds, count = assign_folds(problem, seed), len(problem.labels)
     blank = count + np.argsort(np.random.PCG64(seed).random_raw(len(vectors) - count))
-    company = blank[: _MOST_BLANK_ROWS if head.transductive else 0]
+    unlabelled = blank[: _MOST_BLANK_ROWS if head.transductive else 0]
     correct, confidence = np.zeros(count, bool), np.zeros(count)
     for fold in np.unique(folds[folds >= 0]):
         held, kept = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        query = vectors[np.concatenate([held, company])]
+        query = vectors[np.concatenate([held, unlabelled])]
         answers = probabilities(head, vectors[kept], problem.labels[kept], query, device)[: len(held)]
         correct[held], confidence[held] = answers.argmax(1) == problem.labels[held], answers.max(1)
     distinct = np.unique(problem.items[:count], return_index=True)[1]

@@ -1,4 +1,4 @@
-"""Paired comparisons of rows that sat the same episodes."""
+"""Paired comparisons of rows that were scored on the same episodes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -64,18 +64,21 @@ def _family(rows: list[Row], options: Options) -> dict[Row, Verdict]:
     baseline = next((row for row in candidates if options.baseline in (None, row.record.head)), None)
     verdicts = {row: Verdict(row not in beaten, baseline) for row in rows}
     if baseline:
-        gaps = {row: gap for row in rows if row is not baseline and len(gap := row.minus(baseline, options.metric))}
-        for (row, gap), p_value in zip(gaps.items(), holm([paired_p(gap) for gap in gaps.values()]), strict=True):
-            verdicts[row] = Verdict(row not in beaten, baseline, estimate(gap), p_value)
+        differences = {row: row.minus(baseline, options.metric) for row in rows if row is not baseline}
+        differences = {row: values for row, values in differences.items() if len(values)}
+        for (row, values), p_value in zip(
+            differences.items(), holm([paired_p(values) for values in differences.values()]), strict=True
+        ):
+            verdicts[row] = Verdict(row not in beaten, baseline, estimate(values), p_value)
     return verdicts
 
 
 def _beaten(rows: list[Row], options: Options) -> set[Row]:
     """Test all pairs, as the best row is known only after seeing the scores."""
     pairs = [(one, other, one.minus(other, options.metric)) for one, other in combinations(rows, 2)]
-    p_values = holm([paired_p(gap) for _, _, gap in pairs])
+    p_values = holm([paired_p(values) for _, _, values in pairs])
     return {
-        other if gap.mean() > 0 else one
-        for (one, other, gap), p_value in zip(pairs, p_values, strict=True)
-        if p_value < LEVEL and abs(gap.mean()) > options.margin
+        other if values.mean() > 0 else one
+        for (one, other, values), p_value in zip(pairs, p_values, strict=True)
+        if p_value < LEVEL and abs(values.mean()) > options.margin
     }

@@ -38,12 +38,14 @@ class Document:
 
     tables: list[ReportTable]
     method: list[str]
-    gaps: list[str]
+    missing: list[str]
     overview: ReportTable | None = None
     """One table of means, if it was asked for beside the others."""
 
 
-def make_document(rows: Sequence[Row], gaps: Sequence[MissingCell], options: Options, both: bool = False) -> Document:
+def make_document(
+    rows: Sequence[Row], missing: Sequence[MissingCell], options: Options, both: bool = False
+) -> Document:
     """Lay out a table per setting, or the overview. With `both`, several tables get an overview too."""
     verdicts = judge(rows, options)
     if options.overview and rows:
@@ -51,7 +53,7 @@ def make_document(rows: Sequence[Row], gaps: Sequence[MissingCell], options: Opt
     else:
         tables = [_table(group, verdicts, options) for group in grouped(rows, lambda row: row.setting).values()]
     overview = _overview(rows, verdicts, options) if both and len(tables) > 1 else None
-    return Document(tables, list(_method(rows, options)) if rows else [], list(describe_gaps(gaps)), overview)
+    return Document(tables, list(_method(rows, options)) if rows else [], list(describe_missing(missing)), overview)
 
 
 def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> ReportTable:
@@ -123,9 +125,11 @@ def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Option
     notes = [f"The 95% intervals are ± {min(widths):.1f} to ± {max(widths):.1f}."] if widths else []
     notes.append("They are about the rows at hand, not new ones.")
     for dataset, group in by_dataset.items():
-        own = [f"{', '.join(parts)}."] if (parts := [part for part in common[dataset] if part not in shared]) else []
-        own += [*dict.fromkeys(note for row in group for note in _caveats([row])), *_worst_warnings(group)]
-        notes += [f"{dataset}: {' '.join(own)}"] if own else []
+        remarks = (
+            [f"{', '.join(parts)}."] if (parts := [part for part in common[dataset] if part not in shared]) else []
+        )
+        remarks += [*dict.fromkeys(note for row in group for note in _caveats([row])), *_worst_warnings(group)]
+        notes += [f"{dataset}: {' '.join(remarks)}"] if remarks else []
     title = ", ".join([f"Mean {METRICS[options.metric]}", *shared])
     return ReportTable(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
 
@@ -144,15 +148,19 @@ def _interval(value: Estimate, sign: str = "") -> str:
 
 
 def _notes(rows: list[Row]) -> list[str]:
-    exam = rows[0].cells[0].exam
-    notes = [f"The intervals are about these {exam.rows_used:,} rows, not new ones."] * (len(rows[0].scores("f1")) > 1)
+    episode_set = rows[0].cells[0].episode_set
+    notes = [f"The intervals are about these {episode_set.rows_used:,} rows, not new ones."] * (
+        len(rows[0].scores("f1")) > 1
+    )
     if rows[0].record.protocol.imbalance:
-        notes.append(f"Realised skew: the largest class has {exam.largest_share:.0f}% of the queries on average.")
+        notes.append(
+            f"Realised skew: the largest class has {episode_set.largest_share:.0f}% of the queries on average."
+        )
     return [*notes, *_caveats(rows), *_worst_warnings(rows)]
 
 
 def _worst_warnings(rows: list[Row]) -> list[str]:
-    return max((cell for row in rows for cell in row.cells), key=lambda cell: cell.exam.redrawn).warnings
+    return max((cell for row in rows for cell in row.cells), key=lambda cell: cell.episode_set.redrawn).warnings
 
 
 def _caveats(rows: list[Row]) -> list[str]:
@@ -160,7 +168,7 @@ def _caveats(rows: list[Row]) -> list[str]:
     notes = [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
     if any("@" in name for row in rows for name in (row.record.dataset, row.record.encoder, row.record.head)):
         notes.append("A tag after @ tells apart versions of the data, the model or the code.")
-    return [*notes, *rows[0].cells[0].exam.notes]
+    return [*notes, *rows[0].cells[0].episode_set.notes]
 
 
 def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:
@@ -184,10 +192,10 @@ def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:
         yield "balanced: assumes balanced queries. ECE: calibration error. time: in the head, for all episodes."
 
 
-def describe_gaps(gaps: Sequence[MissingCell]) -> Iterator[str]:
+def describe_missing(missing: Sequence[MissingCell]) -> Iterator[str]:
     """Say, once for each reason, which cells have no result."""
-    for (failed, reason), group in grouped(gaps, lambda gap: (gap.failed, gap.reason)).items():
-        names = [sorted({getattr(gap, part) for gap in group}) for part in ("dataset", "encoder", "head")]
+    for (failed, reason), group in grouped(missing, lambda cell: (cell.failed, cell.reason)).items():
+        names = [sorted({getattr(cell, part) for cell in group}) for part in ("dataset", "encoder", "head")]
         which = "; ".join(some_of(some, 4) for some in names)
         count = counted(len(group), "cell")
         yield f"{'Failed' if failed else 'Not run'}: {count} ({which}). {reason}"

@@ -1,34 +1,43 @@
 """A document as plain text, Markdown or LaTeX."""
 
+import html
 import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+
+from tabulate import tabulate
 
 from fsqs.report.document import Document, ReportTable
 
 
 def as_text(document: Document) -> str:
     """Aligned columns for a terminal. A star marks the best."""
-    parts = ["\n".join(text_table(table)) for table in document.tables]
-    parts += ["\n".join(map(_wrapped, lines)) for lines in (document.method, document.gaps) if lines]
+    parts = [
+        "\n".join([table.title, _laid_out(table, "simple"), *map(_wrapped, table.notes)]) for table in document.tables
+    ]
+    parts += ["\n".join(map(_wrapped, lines)) for lines in (document.method, document.missing) if lines]
     return "\n\n".join(parts).replace("Marked as best:", "* marks the best:") + "\n"
 
 
-def text_table(table: ReportTable) -> Iterator[str]:
-    """Yield one table's lines."""
-    starred = {i for block in table.blocks for row in block for i, entry in enumerate(row) if entry.best}
-    rows = [[name + " " * (i in starred) for i, name in enumerate(table.columns)]] + [
-        [entry.text + ("*" if entry.best else " " * (i in starred)) for i, entry in enumerate(row)]
-        for block in table.blocks
-        for row in block
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield table.title
-    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        padded = (f"{text:{'<' if i < table.text_columns else '>'}{widths[i]}}" for i, text in enumerate(row))
-        yield "  ".join(padded).rstrip()
-    yield from map(_wrapped, table.notes)
+def as_notebook_html(document: Document) -> str:
+    """Plain HTML tables, for a notebook's own style."""
+
+    def paragraph(sentences: list[str]) -> str:
+        return f"<p>{html.escape(' '.join(sentences))}</p>"
+
+    parts = [paragraph([table.title]) + _laid_out(table, "html") + paragraph(table.notes) for table in document.tables]
+    return "".join([*parts, paragraph(document.method + document.missing)]).replace(
+        "Marked as best:", "* marks the best:"
+    )
+
+
+def _laid_out(table: ReportTable, style: str) -> str:
+    rows = [row for block in table.blocks for row in block]
+    starred = {i for row in rows for i, entry in enumerate(row) if entry.best}
+    texts = [[e.text + ("*" if e.best else " " if i in starred else "") for i, e in enumerate(row)] for row in rows]
+    sides = ["left" if i < table.text_columns else "right" for i in range(len(table.columns))]
+    return tabulate(texts, table.columns, style, disable_numparse=True, colalign=sides, preserve_whitespace=True)
 
 
 def _wrapped(sentence: str) -> str:
@@ -53,7 +62,7 @@ def as_markdown(document: Document) -> str:
         parts += [f"### {escaped(table.title)}", "\n".join(lines), " ".join(map(escaped, table.notes))]
     parts += [
         " ".join(map(escaped, document.method)),
-        "\n".join(f"- {escaped(gap)}" for gap in document.gaps),
+        "\n".join(f"- {escaped(line)}" for line in document.missing),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -87,7 +96,7 @@ def as_latex(document: Document) -> str:
     ]
     for table in document.tables:
         lines += _latex_table(table)
-    lines += [rf"{_latex(sentence)}\par" for sentence in (*document.method, *document.gaps)]
+    lines += [rf"{_latex(sentence)}\par" for sentence in (*document.method, *document.missing)]
     return "\n".join([*lines, r"\end{document}", ""])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.protocol import SETTINGS, Protocol
 from fsqs.report.comparison import METRICS
 from fsqs.report.rows import Row, grouped, head_names
 
@@ -27,8 +27,9 @@ class Plot:
 def plots(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
     """Draw what the rows allow."""
     yield from _gain(rows, metric)
-    yield from _curves(rows, metric, "shots", "How does the score grow with the shots?")
-    yield from _curves(rows, metric, "imbalance", "What does a skewed query set cost?")
+    for axis, setting in SETTINGS.items():
+        if setting.question:
+            yield from _curves(rows, metric, axis)
     yield from _shift(rows, metric)
 
 
@@ -76,7 +77,7 @@ def _heat(axes: Any, values: np.ndarray, columns: Sequence[str], lines: Sequence
     return mesh
 
 
-def _curves(rows: Sequence[Row], metric: str, axis: str, question: str) -> Iterator[Plot]:
+def _curves(rows: Sequence[Row], metric: str, axis: str) -> Iterator[Plot]:
     """Plot each dataset along one axis, averaging only the settings that have every point of it."""
     blank: dict[str, Any] = {axis: getattr(Protocol(), axis)}
     panels = {}
@@ -91,7 +92,7 @@ def _curves(rows: Sequence[Row], metric: str, axis: str, question: str) -> Itera
             ),
         )
         if len(points) > 1 and (whole := [r for line in series.values() if len(line) == len(points) for r in line]):
-            panels[dataset] = whole, sorted(points, key=lambda x: x if axis == "shots" else -(x or np.inf))
+            panels[dataset] = whole, sorted(points, key=lambda point: np.inf if point is None else point)
     if not panels:
         return
     heads, columns = head_names([row for whole, _ in panels.values() for row in whole]), min(4, len(panels))
@@ -106,14 +107,21 @@ def _curves(rows: Sequence[Row], metric: str, axis: str, question: str) -> Itera
             place = heads.index(head)
             style: dict[str, Any] = {"color": f"C{place % 10}", "marker": "osD^"[place // 10 % 4], "markersize": 4}
             [handles[head]] = axes.plot(means, "-" if line[0].record.transductive else "--", **style)
-        axes.set_xticks(range(len(ordered)), ["balanced" if point is None else f"{point:g}" for point in ordered])
-        axes.set_xlabel("shots" if axis == "shots" else "Dirichlet concentration")
+        axes.set_xticks(
+            range(len(ordered)),
+            [next(iter(SETTINGS[axis].aliases), "none") if point is None else f"{point:g}" for point in ordered],
+        )
+        axes.set_xlabel(SETTINGS[axis].label or axis)
     figure.legend([handles[head] for head in heads], heads, loc="outside right upper", frameon=False)
-    yield Plot(question, "Means over the other settings and the encoders. Dashed heads are inductive.", figure)
+    yield Plot(
+        SETTINGS[axis].question, "Means over the other settings and the encoders. Dashed heads are inductive.", figure
+    )
 
 
 def _shift(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
-    shifted = [row for row in rows if row.record.protocol.shift and len(row.cells[0].exam.domain_names) <= _MAX_DOMAINS]
+    shifted = [
+        row for row in rows if row.record.protocol.shift and len(row.cells[0].episode_set.domain_names) <= _MAX_DOMAINS
+    ]
     groups = grouped(shifted, lambda row: (row.record.dataset, row.record.encoder))
     for (dataset, encoder), group in list(groups.items())[:_MAX_HEAT_MAPS]:
         by_head = grouped(group, lambda row: row.record.head)
@@ -132,7 +140,7 @@ def _shift(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
 
 def _by_domains(rows: Sequence[Row], metric: str) -> tuple[np.ndarray, list[str]]:
     cells = [cell for row in rows for cell in row.cells]
-    pairs = np.concatenate([np.array(cell.exam.domain_names, str)[cell.exam.episodes.domains] for cell in cells])
+    pairs = np.concatenate([np.array(cell.episode_set.domain_names, str)[cell.episodes.domains] for cell in cells])
     names, places = np.unique(pairs, return_inverse=True)
     totals, counts = np.zeros((2, len(names), len(names)))
     index = tuple(places.reshape(-1, 2).T)

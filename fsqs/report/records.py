@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from fsqs.benchmark.cell import Cell, MissingCell
+from fsqs.data.tables.formulas import guard
 from fsqs.report.comparison import Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, make_rows
 from fsqs.report.statistics import estimate
@@ -25,12 +26,13 @@ def flat_records(cells: Sequence[Cell], options: Options) -> list[dict[str, Any]
 
 def _flat(cell: Cell, row: Row, verdict: Verdict, options: Options) -> dict[str, Any]:
     record, protocol = cell.record, cell.record.protocol
+    settings = {key: " ".join(value) if isinstance(value, tuple) else value for key, value in asdict(protocol).items()}
     f1, accuracy = estimate(cell.f1), estimate(cell.accuracy)
     return {
         "dataset": record.dataset,
         "encoder": record.encoder,
         "head": record.head,
-        **{key: getattr(protocol, key) for key in ("ways", "shots", "queries", "shift", "imbalance", "episodes")},
+        **{key: settings.pop(key) for key in ("ways", "shots", "queries", "shift", "imbalance", "episodes")},
         "f1": f1.mean,
         "f1_ci95": f1.ci95,
         "accuracy": accuracy.mean,
@@ -44,19 +46,21 @@ def _flat(cell: Cell, row: Row, verdict: Verdict, options: Options) -> dict[str,
         "difference_ci95": verdict.difference and verdict.difference.ci95,
         "p_holm": verdict.p_value,
         "best": verdict.best,
-        "seed": protocol.seed,
+        "seed": settings.pop("seed"),
         "seed_sd": row.seed_spread(options.metric),
         "modality": record.modality,
         "split": record.split,
         "per_class": record.per_class,
-        "support_domains": " ".join(protocol.support_domains),
-        "query_domains": " ".join(protocol.query_domains),
+        "support_domains": settings.pop("support_domains"),
+        "query_domains": settings.pop("query_domains"),
         "precision": record.encoder_fingerprint.get("precision"),
-        "rows": cell.exam.rows_used,
-        "largest_class_share": cell.exam.largest_share,
+        "rows": cell.episode_set.rows_used,
+        "largest_class_share": cell.episode_set.largest_share,
         "truncated": record.truncated,
         "seconds": record.seconds,
         "paper": record.paper,
+        "settings": ", ".join(f"{key}={value}" for key, value in record.head_settings.items()),
+        **settings,
     }
 
 
@@ -66,7 +70,7 @@ def as_csv(records: Sequence[dict[str, Any]]) -> str:
     def shown(value: Any) -> Any:
         if isinstance(value, float):
             return f"{value:.6g}"
-        return f"'{value}" if isinstance(value, str) and value[:1] in tuple("=+-@\t\r") else value
+        return guard(value) if isinstance(value, str) else value
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -74,11 +78,15 @@ def as_csv(records: Sequence[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], gaps: Sequence[MissingCell]) -> str:
+def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], missing: Sequence[MissingCell]) -> str:
     """The records with their notes and provenance, and the cells that have no result."""
     kept = ("key", "data_digest", "encoder_fingerprint", "head_settings", "environment")
     described = [
-        {**record, "notes": [*cell.exam.notes, *cell.warnings], **{key: getattr(cell.record, key) for key in kept}}
+        {
+            **record,
+            "notes": [*cell.episode_set.notes, *cell.warnings],
+            **{key: getattr(cell.record, key) for key in kept},
+        }
         for record, cell in zip(records, cells, strict=True)
     ]
-    return json.dumps({"cells": described, "gaps": list(map(asdict, gaps))}, indent=1, allow_nan=False) + "\n"
+    return json.dumps({"cells": described, "gaps": list(map(asdict, missing))}, indent=1, allow_nan=False) + "\n"

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fsqs.benchmark.cell import Cell, CellRecord
+from fsqs.benchmark.former_keys import head_version
 from fsqs.benchmark.metrics import Scores
 from fsqs.episodes.protocol import Protocol
 from fsqs.heads.framework.catalogue import HEADS
@@ -37,7 +38,7 @@ class Setting:
         """All but the dataset's name, in words."""
         split = [f"{self.split} split"] if self.split else []
         cap = [f"up to {self.per_class} rows a class"] if self.per_class else []
-        return [*self.protocol.describe().split(", "), *split, *cap]
+        return [*self.protocol.details(), *split, *cap]
 
     @property
     def title(self) -> str:
@@ -71,10 +72,10 @@ class Row:
         return float(np.std(means, ddof=1)) if len(means) > 1 else None
 
     def minus(self, other: Row, metric: str) -> Scores:
-        """The differences on the episodes that both rows sat."""
-        theirs = {cell.record.exam_key: getattr(cell, metric) for cell in other.cells}
-        shared = [cell for cell in self.cells if cell.record.exam_key in theirs]
-        return np.concatenate([np.empty(0), *(getattr(c, metric) - theirs[c.record.exam_key] for c in shared)])
+        """The differences on the episodes that both rows have."""
+        theirs = {cell.record.episodes_key: getattr(cell, metric) for cell in other.cells}
+        shared = [cell for cell in self.cells if cell.record.episodes_key in theirs]
+        return np.concatenate([np.empty(0), *(getattr(c, metric) - theirs[c.record.episodes_key] for c in shared)])
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
@@ -95,18 +96,18 @@ def arranged(cells: Iterable[Cell]) -> list[Cell]:
     """Drop repeats, sort, and tag with `@hash` any name that stands for two different things."""
     result = list({cell.record.key: cell for cell in cells}.values())
     result = _tagged(result, "dataset", lambda r: (r.split, r.per_class, r.protocol.seed), lambda r: r.data_digest)
-    result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.exam_key)
+    result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.episodes_key)
     result = _tagged(result, "encoder", Setting.of, _encoder_across_seeds)
-    result = _tagged(result, "head", lambda r: (Setting.of(r), r.encoder), lambda r: digest(r.head_fingerprint))
-    result = _tagged(result, "encoder", lambda r: r.exam_key, lambda r: digest(r.encoder_fingerprint))
-    result = _tagged(result, "head", lambda r: (r.exam_key, r.encoder), lambda r: r.key)
+    result = _tagged(result, "head", lambda r: (Setting.of(r), r.encoder), lambda r: head_version(r.head_fingerprint))
+    result = _tagged(result, "encoder", lambda r: r.episodes_key, lambda r: digest(r.encoder_fingerprint))
+    result = _tagged(result, "head", lambda r: (r.episodes_key, r.encoder), lambda r: r.key)
     return sorted(result, key=lambda cell: _order(cell.record))
 
 
 def _encoder_across_seeds(record: CellRecord) -> str:
     """A suite's model has other weights for each seed, and is still one encoder."""
-    own = record.encoder_fingerprint
-    return digest({key: own[key] for key in own if "training" not in own or key not in ("training", "revision")})
+    varying = ("training", "revision") if "training" in record.encoder_fingerprint else ()
+    return digest({key: value for key, value in record.encoder_fingerprint.items() if key not in varying})
 
 
 def _tagged(

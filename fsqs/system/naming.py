@@ -37,7 +37,7 @@ def parse_name(text: str) -> tuple[str, dict[str, Any]]:
         key, equals, value = part.partition("=")
         if not equals:
             raise FsqsError(f"In {text!r}, write {part!r} as key=value.")
-        settings[key.strip().replace("-", "_")] = _parse_value(value.strip())
+        settings[key.strip().replace("-", "_")] = parse_value(value.strip())
     return call["name"].strip(), settings
 
 
@@ -49,7 +49,8 @@ def with_settings(text: str, settings: Mapping[str, Any]) -> str:
     return f"{name}({shown})" if shown else name
 
 
-def _parse_value(text: str) -> Any:
+def parse_value(text: str) -> Any:
+    """Read a number, a truth value, `none` or a quoted text. Anything else is the text itself."""
     if len(text) > 1 and text[0] == text[-1] == "'":
         return text[1:-1]
     if text.lower() in (words := {"true": True, "false": False, "none": None}):
@@ -65,5 +66,5 @@ def _parse_value(text: str) -> Any:
 
 
 def _format_value(value: Any) -> str:
-    plain = isinstance(value, str) and re.fullmatch(r"[\w./:@-]+", value) and _parse_value(value) == value
+    plain = isinstance(value, str) and re.fullmatch(r"[\w./:@-]+", value) and parse_value(value) == value
     return value if plain else json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
-from annotated_types import Ge, Gt
+from annotated_types import Ge, Gt, Le
 
 from fsqs.errors import FsqsError, unknown_name
 
@@ -15,6 +15,7 @@ Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
 PositiveInt = Annotated[int, Ge(1)]
 NonNegativeInt = Annotated[int, Ge(0)]
+Seed = Annotated[int, Ge(0), Le(2**64 - 1)]
 
 _RANGES = {
     "greater_than": "above {gt:g}",
@@ -58,7 +59,8 @@ def checked(kind: Any, value: Any, what: str, strict: bool = False) -> Any:
     from pydantic import ValidationError
 
     try:
-        return _adapter(kind).validate_python((value,), strict=strict or None)[0]
+        plain = value.item() if hasattr(value, "item") else value
+        return _adapter(kind).validate_python((plain,), strict=strict or None)[0]
     except ValidationError as error:
         problem = error.errors()[0]
     if bound := _RANGES.get(problem["type"]):
@@ -70,6 +72,13 @@ def changed_settings(settings: Any) -> dict[str, Any]:
     """Return those fields of a dataclass that differ from their defaults. Keys are made of these."""
     fields = dataclasses.fields(settings) if dataclasses.is_dataclass(settings) else ()
     return {field.name: value for field in fields if (value := getattr(settings, field.name)) != field.default}
+
+
+def with_later_changes(settings: Any, values: Mapping[str, Any], after: str) -> dict[str, Any]:
+    """Keep the values of the fields up to `after`, as released keys have them, and of later ones that were changed."""
+    names = [field.name for field in dataclasses.fields(settings)]
+    unchanged = set(names[names.index(after) + 1 :]) - changed_settings(settings).keys()
+    return {name: value for name, value in values.items() if name not in unchanged}
 
 
 def _has_range(kind: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -14,12 +14,11 @@ from fsqs.system.settings import build
 from fsqs_image.training.settings import TrainingSettings as Defaults
 
 _Dataset = Annotated[str, Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
-_Split = Annotated[str | None, Option(help="Default: test, if there is one.")]
-_PerClass = Annotated[int | None, Option(help="Sample this many images per class and domain. Default: all.")]
-_LabelColumn = Annotated[str | None, Option(help="A `datasets` folder's column of labels.")]
-_DomainColumn = Annotated[str | None, Option(help="Its column of domains, or none.")]
+_SHAPE = ("ways", "shots", "queries", "imbalance", "shift", "support_domains", "query_domains")
+_FLAGS = o.also_takes(lambda: o.protocol_flags(_SHAPE), lambda: o.DATASET_FLAGS)
 
 
+@_FLAGS
 def train(
     dataset: _Dataset,
     out: Annotated[Path, Option(help="The model's folder. Repeat the command to resume.")],
@@ -38,23 +37,13 @@ def train(
     weight_decay: Annotated[float, Option(help="Adam's weight decay.")] = Defaults.weight_decay,
     batch_size: Annotated[int, Option(help="Images in a step of ERM.")] = Defaults.batch_size,
     image_size: Annotated[int | None, Option(help="Default: the dataset's own, or 84.")] = None,
-    ways: o.Ways = None,
-    shots: o.Shots = None,
-    queries: o.Queries = None,
     seed: o.Seed = 0,
-    imbalance: o.Imbalance = None,
-    shift: o.Shift = None,
-    support_domains: o.SupportDomains = None,
-    query_domains: o.QueryDomains = None,
     split: Annotated[str | None, Option(help="The split to train on. Default: train.")] = None,
-    per_class: _PerClass = None,
-    drop_small_classes: o.DropSmall = False,
-    label_column: _LabelColumn = None,
-    domain_column: _DomainColumn = None,
     data_dir: o.DataDir = None,
     device: o.Device = "auto",
     precision: Annotated[str, Option(help="fp32, or bf16 for mixed precision.")] = "fp32",
     workers: Annotated[int | None, Option(min=0, help="Processes that prepare images. Default: none on a CPU.")] = None,
+    **flags: Any,
 ) -> None:
     """Train an image backbone, for `fsqs run --encoder FOLDER`."""
     from fsqs.data.datasets import parse_dataset
@@ -62,67 +51,38 @@ def train(
     from fsqs_image.training.folder import ModelFolder
     from fsqs_image.training.plan import plan_training
 
-    model = {
-        "backbone": backbone,
-        "head": head,
-        "method": method,
-        "batch_norm": batch_norm,
-        "image_size": image_size,
-    }
-    schedule = {
-        "episodes": episodes,
-        "validate_every": validate_every,
-        "validation_episodes": validation_episodes,
-    }
+    model = {"backbone": backbone, "head": head, "method": method, "batch_norm": batch_norm, "image_size": image_size}
+    schedule = {"episodes": episodes, "validate_every": validate_every, "validation_episodes": validation_episodes}
     optimizer = {"rate": rate, "weight_decay": weight_decay, "batch_size": batch_size}
     settings = build(Defaults, "the training", {**model, **schedule, **optimizer})
-    protocol = {"ways": ways, "shots": shots, "queries": queries, "imbalance": imbalance, "shift": shift}
-    domains = {"support_domains": o.names(support_domains), "query_domains": o.names(query_domains)}
-    data = {"split": split, "per_class": per_class, "drop_small_classes": drop_small_classes}
-    request = parse_dataset(
-        dataset, data_dir, seed, {**data, "label_column": label_column, "domain_column": domain_column}
-    )
+    request = parse_dataset(dataset, data_dir, seed, {"split": split, **o.among(flags, o.DATASET_FLAGS)})
     hardware = Hardware(device, precision)
     hardware.torch_device()
-    training = replace(plan_training(request, settings, {**protocol, **domains}, hardware), workers=workers)
+    training = replace(plan_training(request, settings, o.protocol_of(flags), hardware), workers=workers)
     training.run(out)
     best = ModelFolder(out, {}).read(checkpoint.BEST)[1]["best"]
     typer.echo(f"Kept episode {best['episodes']:,} in {out}, with validation accuracy {best['accuracy']:.1f}.")
 
 
+@_FLAGS
 def draw(
     dataset: _Dataset,
     out: Annotated[Path, Option(help="The picture to write: .png, .jpg, .pdf or .svg.")],
     episode: Annotated[int, Option(min=0, help="Which of the seed's episodes to draw.")] = 0,
-    ways: o.Ways = None,
-    shots: o.Shots = None,
-    queries: o.Queries = None,
     seed: o.Seed = 0,
-    imbalance: o.Imbalance = None,
-    shift: o.Shift = None,
-    support_domains: o.SupportDomains = None,
-    query_domains: o.QueryDomains = None,
-    split: _Split = None,
-    per_class: _PerClass = None,
-    drop_small_classes: o.DropSmall = False,
-    label_column: _LabelColumn = None,
-    domain_column: _DomainColumn = None,
+    split: Annotated[str | None, Option(help="Default: test, if there is one.")] = None,
     data_dir: o.DataDir = None,
     overwrite: o.Overwrite = False,
+    **flags: Any,
 ) -> None:
     """Draw one episode of an image dataset."""
-    from fsqs.data.datasets import open_dataset, parse_dataset
+    from fsqs.api import load_dataset
     from fsqs.episodes.protocol import Protocol
     from fsqs.episodes.sampler import Sampler
     from fsqs_image.drawing import draw_episode
 
     refuse_existing(out, overwrite)
-    columns = {"label_column": label_column, "domain_column": domain_column}
-    data = {"split": split, "per_class": per_class, "drop_small_classes": drop_small_classes, **columns}
-    pool = open_dataset(parse_dataset(dataset, data_dir, seed, data))
-    sides = {"support_domains": o.names(support_domains), "query_domains": o.names(query_domains)}
-    protocol = Protocol.for_pool(
-        pool, ways=ways, shots=shots, queries=queries, seed=seed, imbalance=imbalance, shift=shift, **sides
-    )
+    pool = load_dataset(dataset, data_dir=data_dir, seed=seed, split=split, **o.among(flags, o.DATASET_FLAGS))
+    protocol = Protocol.for_pool(pool, seed=seed, **o.protocol_of(flags))
     draw_episode(pool, Sampler(pool, protocol).draw([episode]), out)
     typer.echo(f"Wrote {out}.")

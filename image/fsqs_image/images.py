@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from fsqs.data.pool import Inputs, Rows
 from fsqs.errors import FsqsError
@@ -123,6 +125,23 @@ class CorruptedImages(Images):
 
     def portable(self) -> CorruptedImages:
         return CorruptedImages(self.clean.portable(), self.domains, self.seed)
+
+
+def given_images(values: Sequence[Any]) -> StoredImages:
+    """Wrap a Python caller's paths, PIL images or arrays of 8-bit pixels."""
+    files: list[bytes | Path] = []
+    for row, value in enumerate(values):
+        if isinstance(value, str | Path):
+            files.append(Path(value).expanduser())
+            continue
+        content = io.BytesIO()
+        try:
+            image = value if isinstance(value, Image.Image) else Image.fromarray(np.asarray(value))
+            ImageOps.exif_transpose(image).save(content, "TIFF")
+        except (TypeError, ValueError, OSError) as error:
+            raise FsqsError(f"Row {row} (counting from 0) is no path, PIL image or array of 8-bit pixels.") from error
+        files.append(content.getvalue())
+    return StoredImages(files, [str(file) if isinstance(file, Path) else f"row {i}" for i, file in enumerate(files)])
 
 
 def _content(file: bytes | Path) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -10,18 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
-from fsqs.heads.framework.catalogue import Traits
 from fsqs.system.hardware import Hardware
 from fsqs.system.settings import build
-from fsqs.tracks import DataRequest, Track, Training
+from fsqs.tracks import DataRequest, Flag, Track, Training
 from fsqs_image import commands
+from fsqs_image.catalogue import DATASETS, HEADS, MODELS
 from fsqs_image.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
-    from fsqs.data.pool import Pool
+    from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoder
-
-_MODELS = {"dinov2-small": "facebook/dinov2-small", "resnet-50": "microsoft/resnet-50"}
 
 
 class ImageTrack(Track):
@@ -29,15 +27,13 @@ class ImageTrack(Track):
 
     modality = "image"
     trains = True
-    datasets = MappingProxyType(
+    datasets, encoders, heads = DATASETS, MODELS, HEADS
+    encoder_flags = MappingProxyType(
         {
-            "cifar100-c": "CIFAR-100 at 32 px; corruptions as domains",
-            "miniimagenet-c": "miniImageNet at 224 px; corruptions as domains",
-            "femnist": "Handwritten characters at 28 px; writers as domains",
+            "batch_norm": Flag(str, "conventional or transductive, for a trained backbone."),
+            "allow_training_classes": Flag(bool, "Use a backbone on classes that it was trained on."),
         }
     )
-    encoders = MappingProxyType(_MODELS)
-    heads = MappingProxyType({"ftnet": ("fsqs_image.models.ftnet:FTNet", Traits(True, False, "Dhillon et al. 2020"))})
     commands = MappingProxyType({"train": commands.train, "draw": commands.draw})
 
     def reads(self, source: str) -> bool:
@@ -50,6 +46,19 @@ class ImageTrack(Track):
         except Exception:  # the text track tries next, and reports the failure
             return False
         return any(isinstance(feature, datasets.Image) for feature in (features or {}).values())
+
+    def has_encoder(self, name: str) -> bool:
+        path = Path(name).expanduser()
+        model_files = [path, path / "model.safetensors"] if not (path / "config.json").exists() else []
+        return name in MODELS or any(map(Path.is_file, [path / "preprocessor_config.json", *model_files]))
+
+    def takes(self, value: Any) -> bool:
+        return isinstance(value, Path) or hasattr(value, "getpixel") or getattr(value, "ndim", 0) >= 2
+
+    def inputs(self, values: Sequence[Any]) -> Inputs:
+        from fsqs_image.images import given_images
+
+        return given_images(values)
 
     def load(self, request: DataRequest) -> Pool:
         from fsqs_image.datasets.benchmarks import load_benchmark
@@ -64,13 +73,13 @@ class ImageTrack(Track):
         from fsqs_image.models.trained import CheckpointSettings, TrainedEncoder
 
         path = Path(name).expanduser()
-        if name not in _MODELS and path.exists() and not (path / "config.json").exists():
+        if name not in MODELS and path.exists() and not (path / "config.json").exists():
             path = path / checkpoint.BEST if path.is_dir() else path
             return TrainedEncoder(str(path), checkpoint.read(path), hardware, build(CheckpointSettings, name, settings))
         if name.startswith("openai:"):
             raise FsqsError(f"{name} embeds texts, and this dataset holds images. See `fsqs list encoders`.")
         rest = dict(settings)
-        files = ModelFiles.resolve(name, rest.pop("revision", None), _MODELS)
+        files = ModelFiles.resolve(name, rest.pop("revision", None), MODELS)
         return build(PretrainedEncoder, name, rest, files=files, hardware=hardware)
 
     def check_training(self, settings: Mapping[str, Any], testing: Mapping[str, Any]) -> None:

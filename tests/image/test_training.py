@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import fsqs
-from fsqs.data.datasets import open_dataset, open_encoder, parse_dataset
+from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.encoding.registry import open_encoder
 from fsqs.episodes.protocol import Protocol
 from fsqs.episodes.sampler import Sampler
 from fsqs.system.hardware import Hardware

@@ -13,9 +13,9 @@ import pytest
 import torch
 
 from fsqs import FsqsError
-from fsqs.data.datasets import open_encoder
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.model_files import ModelFiles
+from fsqs.encoding.registry import open_encoder
 from fsqs.system.hardware import Hardware
 from fsqs_text.encoders.local import LocalEncoder
 from fsqs_text.texts import Texts

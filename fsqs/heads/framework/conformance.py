@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from fsqs.heads.framework.base import Head
-from fsqs.heads.framework.plugins import describe_failure
 from fsqs.heads.framework.registry import as_head
+from fsqs.system.user_code import describe_failure
 
 _WAYS, _DIMENSIONS = 4, 32
 _RELEASED_NAMES = {"_batch_independence": "batch company"}  # programs read these keys of `failures`

@@ -1,4 +1,4 @@
-"""From a head's name to the head."""
+"""From a head's name to the head, and to the fingerprint that keys its results."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -22,29 +21,39 @@ from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import HEADS, TRANSFORMS
 from fsqs.system.digests import digest
 from fsqs.system.naming import parse_name, split_outside_brackets, with_settings
-from fsqs.system.settings import build
+from fsqs.system.settings import build, changed_settings
+from fsqs.system.user_code import MODULE_PREFIX, UserFile, named_file
 from fsqs.tracks import tracks
 
 TRAINED = "trained"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HeadSpec:
-    """A head's name as typed, with the source of the file that it names. It travels where a head can't."""
+    """A head as it was asked for: by a name, with the file that the name points to, or as an object."""
 
     name: str
-    source: str | None = None
-    path: str | None = None
+    file: UserFile | None = None
+    made: Head | None = None
+    alias: str = ""
+    """Another name that finds its results."""
+    name_in_key: bool = False
+    """Set for a name of the user's choosing, whose results stay apart from the same head's under another."""
 
     @classmethod
     def parse(cls, text: str, beside: Path = Path()) -> HeadSpec:
         """Check a name such as `l2+tp(epsilon=0.1)` or `my_file.py:MyHead` by building its head once."""
-        path = _file_of(parse_name(cls(text).classifier)[0])
+        path = named_file(parse_name(cls(text).classifier)[0], "head")
         if path and (beside / path).is_file():
             path = str(beside / path)
-        spec = cls(text.strip(), plugins.read_source(path) if path else None, path)
+        spec = cls(text.strip(), UserFile.read(path) if path else None)
         spec.build(_builtin("proto")())
         return spec
+
+    @property
+    def source(self) -> str | None:
+        """The source of the file that the name points to."""
+        return self.file.source if self.file else None
 
     @property
     def steps(self) -> list[str]:
@@ -63,10 +72,12 @@ class HeadSpec:
     @property
     def is_trained(self) -> bool:
         """Whether this is the head that a checkpoint was trained with."""
-        return self.classifier == TRAINED
+        return self.made is None and self.classifier == TRAINED
 
     def build(self, trained: Head | None = None) -> Head:
         """Make the head. `trained` is the encoder's own, if this is that."""
+        if self.made is not None:
+            return self.made
         steps = tuple(map(_transform, self.steps))
         if not self.is_trained:
             name, settings = parse_name(self.classifier)
@@ -80,20 +91,46 @@ class HeadSpec:
         return Composed(steps, head) if steps else head
 
     def fingerprint(self) -> dict[str, Any]:
-        """Describe all that decides the head's answers: its name, which holds its settings, and its code."""
-        code = [engine_digest(), self.source, *plugins.neighbour_sources(self.path, self.source)]
-        if not self.is_trained:
-            target = self._target(parse_name(self.classifier)[0])
-            owners = inspect.getmro(target if inspect.isclass(target) else type(target))
-            for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
-                if name not in sys.stdlib_module_names and not name.startswith(("fsqs.", "fsqs_outside_")):
-                    with suppress(OSError, TypeError, KeyError):
-                        code.append(inspect.getsource(sys.modules[name]))
-        return {"name": self.name, "code": digest(code)}
+        """Describe what the head means: its settings that aren't defaults, its version, and any code not ours.
+
+        An object whose class is the user's has no source that is sure to be what runs, and is marked `unsourced`.
+        """
+        built = self.build(_builtin("proto")())
+        steps, inner = (built.transforms, built.head) if isinstance(built, Composed) else ((), built)
+        names: dict[type, str] = {kind: name for name, kind in transforms.BY_NAME.items()}
+        names |= {_builtin(name): name for name in HEADS if type(inner).__name__ == HEADS[name][0].split(":")[1]}
+        if self.made is not None and not all(type(part) in names for part in (*steps, inner)):
+            return {"head": self.name, "unsourced": True}
+        content: dict[str, Any] = {}
+        if self.made is not None or parse_name(self.classifier)[0] in HEADS:
+            last = with_settings(names[type(inner)], changed_settings(inner))
+        else:
+            name, settings = parse_name(self.classifier)
+            last = with_settings(name.rpartition(":")[2], dict(sorted(settings.items())))
+            if code := [*([self.file.digest()] if self.file else []), *self.package_sources()]:
+                content["code"] = digest(code)
+        content["head"] = "+".join([*(with_settings(names[type(s)], changed_settings(s)) for s in steps), last])
+        if inner.version > 1:
+            content["version"] = inner.version
+        if self.name_in_key:
+            content["name"] = self.name
+        return content
+
+    def package_sources(self) -> list[str]:
+        """Return the sources of the other packages' modules that define the head or its base classes."""
+        if self.is_trained or self.made is not None:
+            return []
+        target, sources = self._target(parse_name(self.classifier)[0]), []
+        owners = inspect.getmro(target if inspect.isclass(target) else type(target))
+        for name in sorted({getattr(target, "__module__", ""), *(owner.__module__ for owner in owners)}):
+            if name not in sys.stdlib_module_names and not name.startswith(("fsqs.", "fsqs_image.", MODULE_PREFIX)):
+                with suppress(OSError, TypeError, KeyError):
+                    sources.append(inspect.getsource(sys.modules[name]))
+        return sources
 
     def _target(self, name: str) -> Any:
-        if path := _file_of(name):
-            return plugins.from_source(self.path or path, self.source or "", name.rpartition(":")[2])
+        if self.file and named_file(name, "head"):
+            return self.file.attribute(name.rpartition(":")[2], "head")
         if name in HEADS:
             return _builtin(name)
         offered = {key: target for track in tracks() for key, (target, _) in track.heads.items()}
@@ -109,13 +146,6 @@ class HeadSpec:
         raise unknown_name(
             "head", name, [*HEADS, *offered, *points.names, TRAINED], "Name your own as my_file.py:MyHead."
         )
-
-
-@cache
-def engine_digest() -> str:
-    """Hash the built-in heads, with the solvers and transforms that any head may use."""
-    paths = (path for path in Path(__file__).parent.iterdir() if path.suffix in (".py", ".json"))
-    return digest({path.name: path.read_text(encoding="utf-8") for path in paths})
 
 
 def head(name: str, /, **settings: Any) -> Head:
@@ -138,22 +168,20 @@ def as_head(given: Any) -> Head:
 def settings_of(made: Head) -> dict[str, Any]:
     """Return a head's plain settings, defaults included, for the record."""
     inner = made.head if isinstance(made, Composed) else made
-    names: list[str] = [field.name for field in dataclasses.fields(inner)] if dataclasses.is_dataclass(inner) else []
-    values = {name: getattr(inner, name) for name in names}
+    if isinstance(inner, plugins.FunctionHead):
+        values = inner.settings
+    elif dataclasses.is_dataclass(inner):
+        values = {setting.name: getattr(inner, setting.name) for setting in dataclasses.fields(inner)}
+    else:
+        values = {name: value for name, value in vars(inner).items() if not name.startswith("_")}
     if hasattr(recipe := getattr(inner, "recipe", None), "_asdict"):
-        values |= recipe._asdict()  # type: ignore[union-attr]
-    return {name: value for name, value in values.items() if isinstance(value, int | float | str | None)}
+        values = values | recipe._asdict()  # type: ignore[union-attr]
+    plain = {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in values.items()}
+    return {name: value for name, value in plain.items() if isinstance(value, int | float | str | None)}
 
 
 def _builtin(name: str) -> type[Head]:
     return resolve_name(f"fsqs.heads.{HEADS[name][0]}")
-
-
-def _file_of(name: str) -> str | None:
-    if name.endswith(".py"):
-        raise FsqsError(f"Say which head of {name} to use, as in {name}:MyHead.")
-    path = name.rpartition(":")[0]
-    return path if path.endswith(".py") else None
 
 
 def _transform(text: str) -> transforms.Transform:

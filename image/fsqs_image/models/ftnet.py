@@ -14,12 +14,12 @@ from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
 from fsqs.heads.solvers.geometry import unit
 from fsqs.system.settings import NonNegativeInt, Positive, Validated
+from fsqs_image.catalogue import HEADS
 from fsqs_image.models.network import Network
 from fsqs_image.models.trained import ImageTask
-from fsqs_image.track import TRACK
 
 
-@declared("ftnet", TRACK.heads)
+@declared("ftnet", HEADS)
 @dataclass(frozen=True)
 class FTNet(Head, Validated):
     """Tune a copy of an ERM model, in each episode, on CE + the queries' mean entropy (Dhillon et al. 2020).

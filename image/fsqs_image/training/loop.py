@@ -50,7 +50,7 @@ class ImageTraining(Training):
     workers: int | None = None
 
     def fingerprint(self) -> dict[str, Any]:
-        training = {**asdict(self.settings), **asdict(self.protocol), "precision": self.hardware.precision}
+        training = {**asdict(self.settings), **self.protocol.stored(), "precision": self.hardware.precision}
         training |= {
             "dataset": self.pool.name,
             "data": self.pool.digest,
@@ -76,8 +76,10 @@ class ImageTraining(Training):
 
     def run(self, folder: Path) -> None:
         steps = Steps(Sampler(self.pool, self.protocol), self.settings, self.architecture.side)
-        exam = replace(self.protocol, episodes=self.settings.validation_episodes, support_domains=(), query_domains=())
-        validation = Sampler(self.validation, exam).draw()
+        validating = replace(
+            self.protocol, episodes=self.settings.validation_episodes, support_domains=(), query_domains=()
+        )
+        validation = Sampler(self.validation, validating).draw()
         self.hardware.torch_device()
         files = ModelFolder(folder, self.fingerprint())
         with files.claimed():

@@ -14,16 +14,16 @@ from fsqs.heads.framework.registry import HeadSpec
 from fsqs.system.hardware import Hardware
 from fsqs.system.naming import parse_name
 from fsqs.tracks import DataRequest
+from fsqs_image.catalogue import DATASETS
 from fsqs_image.datasets.user_images import NoSuchSplitError
 from fsqs_image.images import Images
 from fsqs_image.models.learned_heads import LEARNED
 from fsqs_image.models.network import Architecture
-from fsqs_image.track import TRACK
 from fsqs_image.training.loop import ImageTraining
 from fsqs_image.training.settings import TrainingSettings
 
 log = logging.getLogger(__name__)
-_OWN_IMAGES_SIDE = 84
+_USER_IMAGES_SIDE = 84
 
 
 def training_head(settings: TrainingSettings) -> HeadSpec:
@@ -31,8 +31,8 @@ def training_head(settings: TrainingSettings) -> HeadSpec:
     head = HeadSpec.parse(settings.head)
     if head.is_trained or head.build().needs_inputs:
         raise FsqsError(f"{settings.head} is a head for `fsqs run`. Train with proto, tp, matching or propagation.")
-    name, own = parse_name(head.classifier)
-    if own and name in LEARNED and settings.method == "episodic":
+    name, chosen = parse_name(head.classifier)
+    if chosen and name in LEARNED and settings.method == "episodic":
         raise FsqsError(f"In training, {name} learns weights of its own and takes no settings. Leave them out.")
     return head
 
@@ -42,14 +42,14 @@ def plan_training(
 ) -> ImageTraining:
     """Load the training and validation splits. `protocol` fills in what `settings` leave open."""
     head = training_head(settings)
-    if track_of(located(request)) is not TRACK:
+    if track_of(located(request)).modality != Images.modality:
         raise FsqsError(f"Only image backbones are trained, and {request.source} holds no images.")
     pool, validation = _pools(request)
     images = cast(Images, pool.inputs)
-    own = {key: value for key, value in asdict(settings).items() if key in Protocol.__dataclass_fields__}
-    given = {**protocol, **{key: value for key, value in own.items() if value is not None}}
-    side = settings.image_size or images.side or _OWN_IMAGES_SIDE
-    backbone = settings.backbone or ("conv4" if side <= _OWN_IMAGES_SIDE else "resnet18")
+    shape = {key: value for key, value in asdict(settings).items() if key in Protocol.__dataclass_fields__}
+    given = {**protocol, **{key: value for key, value in shape.items() if value is not None}}
+    side = settings.image_size or images.side or _USER_IMAGES_SIDE
+    backbone = settings.backbone or ("conv4" if side <= _USER_IMAGES_SIDE else "resnet18")
     settings = replace(settings, backbone=backbone, image_size=side)
     classes = list(map(str, pool.class_names))
     architecture = Architecture(backbone, side, images.zoom, head.name, settings.method, classes)
@@ -73,7 +73,7 @@ def _pools(request: DataRequest) -> tuple[Pool, Pool]:
 
 def _open(request: DataRequest) -> Pool:
     """A suite plans many trainings on one benchmark, so keep those. A user's files are read afresh."""
-    return _open_benchmark(request) if request.source in TRACK.datasets else open_dataset(request)
+    return _open_benchmark(request) if request.source in DATASETS else open_dataset(request)
 
 
 _open_benchmark = lru_cache(maxsize=4)(open_dataset)

@@ -1,0 +1,62 @@
+"""A planned run: what it would do, and doing it."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from fsqs.benchmark.cluster import connect, run_on_cluster
+from fsqs.benchmark.folder import RunFolder
+from fsqs.benchmark.job import Job
+from fsqs.benchmark.local import run_locally
+from fsqs.benchmark.plan import Planner
+from fsqs.benchmark.request import Request
+from fsqs.benchmark.state import RunState
+from fsqs.encoding.embedding import uncached
+
+log = logging.getLogger(__name__)
+
+
+class Study:
+    """Making one reads the data and the run folder. Nothing is embedded or written until `run`."""
+
+    def __init__(self, requests: list[Request], out: Path | None, keep_going: bool) -> None:
+        self.state = RunState(RunFolder.for_writing(out) if out else None, keep_going)
+        self.jobs = Planner(self.state).plan(requests)
+        self._hardware = {request.hardware for request in requests}
+
+    def run(self, scheduler: str | None = None) -> None:
+        """Compute the cells that remain, here or on the Dask scheduler at an address."""
+        state = self.state
+        if scheduler:
+            with connect(scheduler) as client:
+                state.begin()
+                run_on_cluster(self.jobs, state, client)
+        else:
+            for hardware in self._hardware:
+                hardware.torch_device()
+            state.begin()
+            run_locally(self.jobs, state)
+        if state.folder:
+            computed = len(state.cells) - state.reused
+            log.info("Cells in %s: %d computed, %d reused.", state.folder.path, computed, state.reused)
+
+    def preview(self) -> Iterator[str]:
+        """Describe the cells that remain, and how much is left to embed."""
+        for job in self.jobs:
+            yield f"{job.pool.name}, {job.name}: {self._work(job)}"
+            for evaluation in job.evaluations:
+                protocol, heads = evaluation.records[0].protocol, ", ".join(head.name for head in evaluation.heads)
+                yield f"  {protocol.describe()}, seed {protocol.seed}: {heads}"
+        todo, state = sum(job.cells for job in self.jobs), self.state
+        yield f"Cells: {todo:,} to compute, {state.reused:,} finished, {len(state.missing):,} that can't run."
+
+    def _work(self, job: Job) -> str:
+        if job.training:
+            finished = self.state.folder and job.training.finished(job.model_path(self.state))
+            return "trained" if finished else "to be trained"
+        if job.encoder is None:
+            return "nothing to embed"
+        if job.encoder.transductive:
+            return "encoded afresh in each episode"
+        missing = uncached(job.encoder, job.pool.inputs, job.rows())
+        return job.encoder.describe_work(missing) if len(missing) else "nothing to embed; all is cached"

@@ -1,0 +1,32 @@
+"""From an encoder's name to the encoder, through the track that offers it."""
+
+from pathlib import Path
+
+from fsqs.data.pool import Pool
+from fsqs.encoding.encoder import Encoder
+from fsqs.errors import FsqsError
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import parse_name
+from fsqs.tracks import first_track, track_for, tracks
+
+
+def open_encoder(text: str, modality: str | None, hardware: Hardware) -> Encoder:
+    """Make the encoder `NAME(key=value)`, without loading its model. With no modality, the name decides."""
+    name, settings = parse_name(text)
+    chosen = track_for(modality) if modality else first_track(lambda track: track.has_encoder(name))
+    for track in tracks():
+        if track.modality != chosen.modality and name in track.encoders and not Path(name).exists():
+            raise FsqsError(f"{name} is one of the {track.modality} encoders, and this is {modality} data.")
+    encoder = chosen.encoder(name, settings, hardware)
+    vars(encoder).update(display_name=text, modality=chosen.modality)
+    return encoder
+
+
+def default_encoder(pool: Pool) -> str:
+    """Name the encoder to use when the user names none."""
+    name = track_for(pool.inputs.modality).default_encoder
+    if not name:
+        raise FsqsError(
+            f"Name an --encoder for {pool.name}: a folder from `fsqs train`, or one of `fsqs list encoders`."
+        )
+    return name
