@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 
 import fsqs
 from fsqs.data.datasets import open_dataset, parse_dataset
-from fsqs.encoding.registry import open_encoder
 from fsqs.encoding.embedding import embed
+from fsqs.encoding.registry import open_encoder
 from fsqs.heads.framework.catalogue import SAFE_HEAD
 from fsqs.heads.framework.inference import probabilities
 from fsqs.labelling.rows import Problem

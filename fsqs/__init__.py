@@ -7,7 +7,7 @@ from fsqs.errors import FsqsError, UnavailableError
 from fsqs.version import __version__
 
 if TYPE_CHECKING:
-    from fsqs.api import embed, evaluate, load_dataset, load_encoder, run
+    from fsqs.api import draw_episodes, embed, evaluate, load_dataset, load_encoder, run
     from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoded, Encoder
     from fsqs.estimator import FewShotClassifier
@@ -39,6 +39,7 @@ _HOMES = {
     "Track": "tracks",
     "check_head": "heads.framework.conformance",
     "Flag": "tracks",
+    "draw_episodes": "api",
     "embed": "api",
     "evaluate": "api",
     "load_dataset": "api",
@@ -68,6 +69,7 @@ __all__ = [
     "UnavailableError",
     "__version__",
     "check_head",
+    "draw_episodes",
     "embed",
     "evaluate",
     "head",

@@ -14,7 +14,9 @@ from fsqs.data.vectors import vector_pool
 from fsqs.encoding import embedding
 from fsqs.encoding.encoder import Encoder
 from fsqs.encoding.registry import default_encoder, open_encoder
-from fsqs.errors import FsqsError
+from fsqs.episodes.protocol import SETTINGS, Protocol
+from fsqs.episodes.sampler import Episodes, Sampler
+from fsqs.errors import FsqsError, unknown_name
 from fsqs.system.hardware import Hardware
 from fsqs.system.naming import with_settings
 from fsqs.tracks import inputs_of
@@ -155,6 +157,18 @@ def load_dataset(name: str | Path, *, data_dir: str | Path | None = None, seed: 
         **settings: The dataset's settings, such as `split`, `per_class` and `label_column`.
     """
     return open_dataset(parse_dataset(str(name), Path(data_dir) if data_dir else None, seed, settings))
+
+
+def draw_episodes(pool: Pool, **protocol: Any) -> Episodes:
+    """Return the episodes that a run would score, as arrays of row numbers. `pool.rows` lists the pool's.
+
+    Args:
+        pool: A dataset from `load_dataset`.
+        **protocol: Settings of the protocol, such as `ways`, `shots` and `seed`.
+    """
+    if unknown := sorted(protocol.keys() - SETTINGS.keys()):
+        raise unknown_name("setting of the protocol", unknown[0], SETTINGS)
+    return Sampler(pool, Protocol.for_pool(pool, **protocol)).draw()
 
 
 def load_encoder(

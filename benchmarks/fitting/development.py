@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from fsqs.data.datasets import open_dataset, parse_dataset
-from fsqs.encoding.registry import open_encoder
 from fsqs.encoding.embedding import embed
+from fsqs.encoding.registry import open_encoder
 from fsqs.encoding.sources import VectorTable
 from fsqs.episodes.protocol import Protocol
 from fsqs.episodes.sampler import Sampler

@@ -89,9 +89,7 @@ def main() -> None:
     content = {
         size: {
             title: dict(zip(names, np.round(table.tolist(), 2).tolist(), strict=True))
-            for title, names, table in zip(
-                Coefficients._fields, ROWS, coefficients, strict=True
-            )
+            for title, names, table in zip(Coefficients._fields, ROWS, coefficients, strict=True)
         }
         for size, coefficients in tables.items()
     }

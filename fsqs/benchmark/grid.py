@@ -49,12 +49,13 @@ _KEYS: dict[str, Any] = {
 _OPTIONAL: dict[str, Any] = {name: (kind | None, None) for name, kind in _KEYS.items()}
 Grid = create_model("Grid", __config__=ConfigDict(extra="forbid", strict=True, allow_inf_nan=False), **_OPTIONAL)
 """Datasets × encoders × protocols × heads × seeds. A key that takes a list takes a single value too."""
+_GRIDS: Any = list[Grid]  # type: ignore[valid-type]
 Suite = create_model(
     "Suite",
     __base__=Grid,
     version=(int, VERSION),
-    grid=(list[Grid], []),
-    models=(dict[str, dict[str, Any]], {}),  # type: ignore[valid-type]
+    grid=(_GRIDS, []),
+    models=(dict[str, dict[str, Any]], {}),
 )
 """Its own keys are the defaults of its `[[grid]]` blocks or, with none, its one grid."""
 

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from annotated_types import Ge, Le
 
 from fsqs.errors import FsqsError, unknown_name
-from fsqs.system.settings import Seed, checked, with_later_changes
+from fsqs.system.settings import Positive, Seed, checked, with_later_changes
 from fsqs.system.wording import counted
 
 if TYPE_CHECKING:
     from fsqs.data.pool import Pool
 
-Concentration = Annotated[float, Ge(1e-6), Le(1e9)]
 Count = Annotated[int, Ge(1), Le(10**7)]
 Names = tuple[str, ...]
 
@@ -56,7 +55,7 @@ class Protocol:
     )
     episodes: Count = _setting(1000, "Episodes to draw. Default: 1,000, or the dataset's own.", axis=False)
     seed: Seed = _setting(0, "Seeds all that is random. Default: 0.")
-    imbalance: Concentration | None = _setting(
+    imbalance: Positive | None = _setting(
         None,
         "Draw the queries' class shares from Dirichlet(this); lower is more skewed.",
         "Dirichlet({:g})".format,

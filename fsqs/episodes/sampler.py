@@ -149,6 +149,7 @@ def _dirichlet_counts(concentration: float, ways: int, queries: int, uniform: Un
     """Draw proportions and round them, by largest remainder, to counts that sum to `ways * queries`."""
     from scipy.special import gammaincinv
 
+    concentration = min(max(concentration, 1e-300), 1e30)  # beyond these, floats overflow and no draw changes
     # Gamma(a) is Gamma(a + 1) times U^(1/a); in logarithms, a tiny concentration doesn't underflow.
     first, second = np.array([1 - uniform() for _ in range(2 * ways)]).reshape(2, ways)
     logs = np.log(gammaincinv(concentration + 1, first * (1 - 1e-16))) + np.log(second) / concentration

@@ -5,17 +5,16 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+from typing import Any
 
 from tabulate import tabulate
 
-from fsqs.report.document import Document, ReportTable
+from fsqs.report.document import Document, Entry, ReportTable
 
 
 def as_text(document: Document) -> str:
     """Aligned columns for a terminal. A star marks the best."""
-    parts = [
-        "\n".join([table.title, _laid_out(table, "simple"), *map(_wrapped, table.notes)]) for table in document.tables
-    ]
+    parts = list(map(_text_table, document.tables))
     parts += ["\n".join(map(_wrapped, lines)) for lines in (document.method, document.missing) if lines]
     return "\n\n".join(parts).replace("Marked as best:", "* marks the best:") + "\n"
 
@@ -26,18 +25,27 @@ def as_notebook_html(document: Document) -> str:
     def paragraph(sentences: list[str]) -> str:
         return f"<p>{html.escape(' '.join(sentences))}</p>"
 
-    parts = [paragraph([table.title]) + _laid_out(table, "html") + paragraph(table.notes) for table in document.tables]
+    parts = [
+        paragraph([table.title]) + _laid_out(table, tablefmt="html", headers="firstrow") + paragraph(table.notes)
+        for table in document.tables
+    ]
     return "".join([*parts, paragraph(document.method + document.missing)]).replace(
         "Marked as best:", "* marks the best:"
     )
 
 
-def _laid_out(table: ReportTable, style: str) -> str:
-    rows = [row for block in table.blocks for row in block]
+def _text_table(table: ReportTable) -> str:
+    # Given as a row, the header isn't padded beyond its text.
+    rule, header, *body, _ = _laid_out(table, tablefmt="simple").split("\n")
+    return "\n".join([table.title, header, rule, *body, *map(_wrapped, table.notes)])
+
+
+def _laid_out(table: ReportTable, **style: Any) -> str:
+    rows = [list(map(Entry, table.columns)), *(row for block in table.blocks for row in block)]
     starred = {i for row in rows for i, entry in enumerate(row) if entry.best}
     texts = [[e.text + ("*" if e.best else " " if i in starred else "") for i, e in enumerate(row)] for row in rows]
     sides = ["left" if i < table.text_columns else "right" for i in range(len(table.columns))]
-    return tabulate(texts, table.columns, style, disable_numparse=True, colalign=sides, preserve_whitespace=True)
+    return tabulate(texts, disable_numparse=True, colalign=sides, preserve_whitespace=True, **style)
 
 
 def _wrapped(sentence: str) -> str:

@@ -15,6 +15,7 @@ def load_user_dataset(request: DataRequest) -> Pool:
         label_column=request.label_column,
         domain_column=request.domain_column,
         split=request.split,
+        encoding=request.encoding,
     )
     kept = table.labelled_rows()
     texts = Texts([table.texts[row] for row in kept])

@@ -39,7 +39,9 @@ def stored_cells(folder="run"):
 
 
 def test_flags_a_suite_and_python_reuse_each_others_cells(cli, tiny_model):
-    results = fsqs.run(datasets="sample", encoders=tiny_model, heads=["proto", "tp"], imbalance=2, episodes=5, out="run")
+    results = fsqs.run(
+        datasets="sample", encoders=tiny_model, heads=["proto", "tp"], imbalance=2, episodes=5, out="run"
+    )
     flags = "run --dataset sample --heads proto --heads tp --imbalance 2 --episodes 5 --out run --encoder"
     assert "0 computed, 2 reused" in cli(flags, tiny_model).err
     keys = f'datasets = "sample"\nencoders = "{tiny_model}"\nheads = "proto,tp"\nimbalance = 2.0\nepisodes = 5'
@@ -145,7 +147,7 @@ def test_results_are_filtered_and_shown_in_a_notebook(npz):
         ({"ways": 1}, "ways: Input should be greater than or equal to 2"),
         ({"datasets": np.eye(2)}, "a Pool"),
         ({"episodes": 10**22}, "episodes: Input should be less than"),
-        ({"imbalance": 1e-320}, "imbalance: Input should be greater than"),
+        ({"imbalance": 0}, "imbalance: Input should be greater than"),
         ({"seeds": 10**5000}, "seeds: Input should be less than"),
     ],
     ids=["unknown", "ways", "dataset", "episodes", "imbalance", "seed"],
@@ -153,6 +155,18 @@ def test_results_are_filtered_and_shown_in_a_notebook(npz):
 def test_bad_keywords_are_named(npz, keys, message):
     with pytest.raises(fsqs.FsqsError, match=message):
         fsqs.run(**SMALL | keys)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("imbalance", "share"), [(1e-320, 100), (1e308, 50)])
+def test_extreme_concentrations_give_their_limits(imbalance, share):
+    summary = fsqs.evaluate(*blobs(), ways=2, queries=5, imbalance=imbalance, episodes=9).summary()
+    assert summary.largest_class_share[0] == share
+
+
+def test_episodes_can_be_drawn_without_a_run(npz):
+    episodes = fsqs.draw_episodes(fsqs.load_dataset("blobs.npz"), episodes=5)
+    np.testing.assert_equal(episodes.arrays(), fsqs.run(**SMALL).cells[0].episodes.arrays())
 
 
 def test_embed_takes_texts_and_pools():
@@ -164,7 +178,10 @@ def test_embed_takes_texts_and_pools():
 
 
 def test_embed_takes_images_in_any_form():
-    folder, encoder = write_image_folders(Path("photos"), "ab", count=1), fsqs.load_encoder(FROZEN / "v1/model.safetensors")
+    folder, encoder = (
+        write_image_folders(Path("photos"), "ab", count=1),
+        fsqs.load_encoder(FROZEN / "v1/model.safetensors"),
+    )
     image = picture("a", "day", 0)
     vectors = fsqs.embed([folder / "day/a/0.png", image, np.asarray(image), picture("b", "day", 0)], encoder)
     np.testing.assert_allclose(vectors[1:3], vectors[[0, 0]], atol=1e-5)

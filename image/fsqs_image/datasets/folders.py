@@ -42,11 +42,13 @@ def listings(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder) if path.name.lower() in ("metadata.csv", "metadata.jsonl")]
 
 
-def read_listings(paths: list[Path], label_column: str | None, domain_column: str | None) -> Records:
+def read_listings(
+    paths: list[Path], label_column: str | None, domain_column: str | None, encoding: str | None
+) -> Records:
     """Read the images that metadata files name, each relative to its metadata file."""
     records = Records()
     for path in paths:
-        for name, label, domain in read_listing(path, label_column, domain_column):
+        for name, label, domain in read_listing(path, label_column, domain_column, encoding=encoding):
             file = path.parent / name.replace("\\", "/")
             if not file.is_file():
                 raise FsqsError(f"{path} lists {name!r}, and there is no such file beside it. Correct that row.")

@@ -34,8 +34,8 @@ def load_user_dataset(request: DataRequest) -> Pool:
         records = _from_parts(request, [part for part in parts if split in (None, _split_name(part.split))])
     elif listed := {path: _split_of(path.relative_to(folder)) for path in listings(folder)}:
         split = _chosen_split(request, set(listed.values()))
-        chosen = [path for path, own in listed.items() if split in (None, own)]
-        records = read_listings(chosen, request.label_column, request.domain_column)
+        chosen = [path for path, name in listed.items() if split in (None, name)]
+        records = read_listings(chosen, request.label_column, request.domain_column, request.encoding)
     else:
         request.refuse("label_column", "domain_column")
         below = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] not in "._")

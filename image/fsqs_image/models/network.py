@@ -13,6 +13,7 @@ from torch.nn.functional import interpolate
 
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.registry import TRAINED, HeadSpec
+from fsqs.system.user_code import UserFile
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED
@@ -57,11 +58,11 @@ class Network(nn.Module):
             torch.default_generator.manual_seed(seed)
             return cls(architecture, dtype)
 
-    def head(self, source: str | None = None) -> Head:
-        """Return the head that this network trains with. `source` is the code of one from a user's file."""
+    def head(self, file: UserFile | None = None) -> Head:
+        """Return the head that this network trains with. `file` holds the code of one from a user's file."""
         name = self.architecture.head
         if self.learned_head is None:
-            return (HeadSpec(name, source) if source else HeadSpec.parse(name)).build()
+            return (HeadSpec(name, file) if file else HeadSpec.parse(name)).build()
         return HeadSpec(name).ending_in(TRAINED).build(self.learned_head)
 
     def forward(self, pixels: Tensor) -> Tensor:

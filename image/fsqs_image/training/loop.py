@@ -100,7 +100,7 @@ class ImageTraining(Training):
 
     def _train(self, steps: Steps, validation: Episodes, files: ModelFolder) -> None:
         network, optimizer = self.prepare()
-        head, total = network.head(self.head.source), self.settings.episodes
+        head, total = network.head(self.head.file), self.settings.episodes
         history = files.restore(network, optimizer)
         done = history[-1]["episodes"] if history else 0
         remaining = range(steps.after(done), steps.after(total))
