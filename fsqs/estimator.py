@@ -30,11 +30,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self,
-        head: Any = SAFE_HEAD,
-        encoder: str | Encoder | None = None,
-        device: str = "auto",
-        precision: str = "fp32",
+        self, head: Any = SAFE_HEAD, encoder: str | Encoder | None = None, device: str = "auto", precision: str = "fp32"
     ) -> None:
         self.head = head
         self.encoder = encoder

@@ -24,16 +24,7 @@ from fsqs.system.hardware import Hardware
 from fsqs.system.user_code import describe_failure
 
 Outcome = tuple[CellRecord, Answers] | FsqsError
-_LIBRARIES = (
-    "fsqs-text",
-    "torch",
-    "numpy",
-    "scipy",
-    "transformers",
-    "sentence-transformers",
-    "pillow",
-    "openai",
-)
+_LIBRARIES = ("fsqs-text", "torch", "numpy", "scipy", "transformers", "sentence-transformers", "pillow", "openai")
 
 
 def vector_table(pool: Pool, encoder: Encoder | None, rows: Rows) -> VectorTable | None:
@@ -80,11 +71,7 @@ def _with_encoder(record: CellRecord, encoder: Encoder | None) -> CellRecord:
 
 
 def score(
-    source: TaskSource,
-    episodes: Episodes,
-    heads: Sequence[Head],
-    records: Sequence[CellRecord],
-    hardware: Hardware,
+    source: TaskSource, episodes: Episodes, heads: Sequence[Head], records: Sequence[CellRecord], hardware: Hardware
 ) -> list[Outcome]:
     """Run heads on one source."""
     device, truncated = hardware.torch_device(), source.truncated(episodes.rows())

@@ -76,10 +76,7 @@ def label(
     table = read_table(file, **columns, split=split, need_labels=not labelled, need_domains=False)
     if out:
         check_cells(table, out)
-    log.info(
-        "Reading %s.",
-        " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items()),
-    )
+    log.info("Reading %s.", " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items()))
     problem, hardware = Problem.of(table, labelled), Hardware(device, precision or "fp32")
 
     names = o.names(",".join(encoder or [str(tracks()[0].default_encoder)])) or []

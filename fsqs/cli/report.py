@@ -42,12 +42,7 @@ def report(
     results = Results.load(*folders)
     chosen = format or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
     text = results.report(
-        chosen,
-        metric=metric,
-        baseline=baseline,
-        baseline_encoder=baseline_encoder,
-        margin=margin,
-        overview=overview,
+        chosen, metric=metric, baseline=baseline, baseline_encoder=baseline_encoder, margin=margin, overview=overview
     )
     if out:
         with atomic_path(out) as scratch:

@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+
+from tqdm import tqdm
 
 from fsqs.system.progress import Advance, displayed_by
 from fsqs.tracks import tracks
@@ -23,40 +24,14 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self.seen:
             self.seen.add(message)
-            sys.stderr.write(f"{message}\n")
+            tqdm.write(message, file=sys.stderr)
 
 
-class _Bars:
-    """Nested bars, on a terminal."""
-
-    def __init__(self) -> None:
-        self.live: Any = None
-
-    @contextmanager
-    def __call__(self, description: str, total: int | None) -> Iterator[Advance]:
-        from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
-        outermost = self.live is None
-        if outermost:
-            columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-            self.live = Progress(
-                *columns,
-                TimeRemainingColumn(),
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-            )
-            self.live.start()
-        task = self.live.add_task(description, total=total)
-        try:
-            yield lambda amount: self.live.advance(task, amount)
-        finally:
-            self.live.remove_task(task)
-            self.live.refresh()
-            if outermost:
-                self.live.stop()
-                self.live = None
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[Advance]:
+    """A bar, on a terminal."""
+    with tqdm(desc=description, total=total, leave=False, dynamic_ncols=True, unit="") as bar:
+        yield bar.update
 
 
 @contextmanager
@@ -83,7 +58,7 @@ def showing_progress_and_notices() -> Iterator[None]:
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
     try:
-        with displayed_by(_Bars() if sys.stderr.isatty() else _lines):
+        with displayed_by(_bar if sys.stderr.isatty() else _lines):
             yield
     finally:
         for logger in loggers:

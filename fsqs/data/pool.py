@@ -77,17 +77,7 @@ class Pool:
         rows = np.arange(len(label_codes))
         domain_codes, domain_names = encode_values([""] * len(rows) if domains is None else domains)
         identity_codes = first_seen_codes(inputs.keys(rows) if identities is None else identities)
-        return cls(
-            name,
-            inputs,
-            rows,
-            label_codes,
-            domain_codes,
-            identity_codes,
-            class_names,
-            domain_names,
-            **details,
-        )
+        return cls(name, inputs, rows, label_codes, domain_codes, identity_codes, class_names, domain_names, **details)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -99,11 +99,7 @@ def _accuracy(validation: Validation, min_confidence: float) -> str:
 
 
 def label_rows(
-    problem: Problem,
-    encoders: Mapping[str, Encoder],
-    heads: Mapping[str, Head],
-    seed: int,
-    device: torch.device,
+    problem: Problem, encoders: Mapping[str, Encoder], heads: Mapping[str, Head], seed: int, device: torch.device
 ) -> Labelling:
     """Cross-validate every encoder with every head, and label with the best pair."""
     vectors = {}
@@ -122,8 +118,5 @@ def label_rows(
         log.warning("%s assumes that the blank rows are spread evenly over the classes.", head_name)
     support, query = np.split(vectors[encoder_name], [len(problem.labels)])
     return Labelling(
-        problem,
-        candidates,
-        validations,
-        probabilities(heads[head_name], support, problem.labels, query, device),
+        problem, candidates, validations, probabilities(heads[head_name], support, problem.labels, query, device)
     )

@@ -60,28 +60,14 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> R
     seeds = any(len(row.cells) > 1 for row in rows)
     baselines = {base.record.head for row in rows if (base := verdicts[row].baseline)}
     against = f"vs {next(iter(baselines))}" if len(baselines) == 1 else "vs baseline"
-    columns = [
-        "encoder",
-        "head",
-        "kind",
-        "F1",
-        "accuracy",
-        *["seed SD"] * seeds,
-        against,
-        "p",
-        "ECE",
-        "time (s)",
-    ]
+    columns = ["encoder", "head", "kind", "F1", "accuracy", *["seed SD"] * seeds, against, "p", "ECE", "time (s)"]
 
     def entries(row: Row) -> list[Entry]:
         record, verdict = row.record, verdicts[row]
         kind = ("transductive" if record.transductive else "inductive") + ", balanced" * record.assumes_balance
         spread = row.seed_spread(options.metric)
         scores = [
-            Entry(
-                _interval(estimate(row.scores(metric))),
-                verdict.best and metric == options.metric,
-            )
+            Entry(_interval(estimate(row.scores(metric))), verdict.best and metric == options.metric)
             for metric in METRICS
         ]
         rest = [

@@ -68,10 +68,7 @@ def as_markdown(document: Document) -> str:
         ]
         lines = [f"| {' | '.join(row)} |" for row in (list(map(escaped, table.columns)), rule, *body)]
         parts += [f"### {escaped(table.title)}", "\n".join(lines), " ".join(map(escaped, table.notes))]
-    parts += [
-        " ".join(map(escaped, document.method)),
-        "\n".join(f"- {escaped(line)}" for line in document.missing),
-    ]
+    parts += [" ".join(map(escaped, document.method)), "\n".join(f"- {escaped(line)}" for line in document.missing)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -47,24 +47,14 @@ def _gain(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
             gains.setdefault(line, {}).setdefault(row.record.head, []).append(means[row] - max(inductive))
     if not gains:
         return
-    lines, heads = (
-        sorted(gains),
-        [head for head in head_names(rows) if any(head in line for line in gains.values())],
-    )
+    lines, heads = (sorted(gains), [head for head in head_names(rows) if any(head in line for line in gains.values())])
     values = np.array([[np.mean(gains[line].get(head, np.nan)) for head in heads] for line in lines])
     figure = Figure((3.5 + 0.6 * len(heads), 1.3 + 0.3 * len(lines)), layout="constrained")
     axes, reach = figure.subplots(), float(np.clip(np.nanmax(np.abs(values)), 1, 15))
     _heat(axes, values, heads, lines, cmap="RdBu", vmin=-reach, vmax=reach)
     for (y, x), value in np.ndenumerate(values):
         if not np.isnan(value):
-            axes.text(
-                x,
-                y,
-                f"{value:+.1f}",
-                ha="center",
-                va="center",
-                color="w" if abs(value) > 0.6 * reach else "k",
-            )
+            axes.text(x, y, f"{value:+.1f}", ha="center", va="center", color="w" if abs(value) > 0.6 * reach else "k")
     method = f"Points of {METRICS[metric]} over the best inductive head, averaged over encoders, ways and shots."
     yield Plot("What does transduction gain?", method, figure)
 

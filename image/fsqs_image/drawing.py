@@ -22,10 +22,7 @@ def draw_episode(pool: Pool, episodes: Episodes, out: Path) -> None:
         raise FsqsError(f"Only images can be drawn, and {pool.name} holds {pool.inputs.modality}.")
     if out.suffix.lower() not in _SUFFIXES:
         raise FsqsError(f"--out must end in one of {', '.join(_SUFFIXES)}.")
-    sets = {
-        "support": (episodes.support, episodes.support_labels),
-        "queries": (episodes.query, episodes.query_labels),
-    }
+    sets = {"support": (episodes.support, episodes.support_labels), "queries": (episodes.query, episodes.query_labels)}
     sheets = [_sheet(pool.inputs, rows[0], labels[0], episodes.ways) for rows, labels in sets.values()]
     widths = [episodes.ways * sheet.shape[1] / sheet.shape[0] for sheet in sheets]
     with matplotlib.rc_context({"text.parse_math": False}), atomic_path(out) as scratch:

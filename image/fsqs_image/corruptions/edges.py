@@ -13,11 +13,7 @@ from fsqs_image.corruptions.planes import Planes
 Mask = NDArray[np.bool_]
 
 CHAMFER_UNIT = 10_000  # distances are whole numbers of 1/10,000 pixel, so that their sums are exact
-_CHAMFER_MOVES = (
-    (10_000, ((0, 1), (1, 0))),
-    (14_000, ((1, 1), (1, -1))),
-    (21_969, ((1, 2), (1, -2), (2, 1), (2, -1))),
-)
+_CHAMFER_MOVES = ((10_000, ((0, 1), (1, 0))), (14_000, ((1, 1), (1, -1))), (21_969, ((1, 2), (1, -2), (2, 1), (2, -1))))
 _SECTOR = math.tan(math.pi / 8)
 _WITHIN_IMAGE = np.pad(np.ones((1, 3, 3), dtype=bool), ((1, 1), (0, 0), (0, 0)))
 

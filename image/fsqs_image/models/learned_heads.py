@@ -68,7 +68,4 @@ class TransPropNet(LearnedHead):
         return Prototypes()
 
 
-LEARNED: dict[str, type[MatchingNet] | type[TransPropNet]] = {
-    "matching": MatchingNet,
-    "propagation": TransPropNet,
-}
+LEARNED: dict[str, type[MatchingNet] | type[TransPropNet]] = {"matching": MatchingNet, "propagation": TransPropNet}

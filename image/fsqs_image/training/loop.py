@@ -51,15 +51,8 @@ class ImageTraining(Training):
 
     def fingerprint(self) -> dict[str, Any]:
         training = {**asdict(self.settings), **self.protocol.stored(), "precision": self.hardware.precision}
-        training |= {
-            "dataset": self.pool.name,
-            "data": self.pool.digest,
-            "validation_data": self.validation.digest,
-        }
-        content = {
-            "architecture": asdict(self.architecture),
-            "training": {**training, "code": self.head.source},
-        }
+        training |= {"dataset": self.pool.name, "data": self.pool.digest, "validation_data": self.validation.digest}
+        content = {"architecture": asdict(self.architecture), "training": {**training, "code": self.head.source}}
         return json.loads(json.dumps(content))
 
     def portable(self) -> ImageTraining:

@@ -1,0 +1,22 @@
+from .api import (
+    draw_episodes as draw_episodes,
+    embed as embed,
+    evaluate as evaluate,
+    load_dataset as load_dataset,
+    load_encoder as load_encoder,
+    run as run,
+)
+from .data.pool import Inputs as Inputs, Pool as Pool
+from .encoding.encoder import Encoded as Encoded, Encoder as Encoder
+from .errors import FsqsError as FsqsError, UnavailableError as UnavailableError
+from .estimator import FewShotClassifier as FewShotClassifier
+from .heads.framework.base import EpisodeHead as EpisodeHead, Head as Head
+from .heads.framework.catalogue import Traits as Traits
+from .heads.framework.conformance import HeadCheckError as HeadCheckError, check_head as check_head
+from .heads.framework.registry import head as head
+from .heads.framework.task import Task as Task
+from .heads.gradient import GradientHead as GradientHead
+from .report.results import Results as Results
+from .system.hardware import Hardware as Hardware
+from .tracks import DataRequest as DataRequest, Flag as Flag, Track as Track
+from .version import __version__ as __version__
