@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,28 +18,26 @@ _BATCH = 2048
 
 @dataclass(frozen=True)
 class Part:
-    """One file or split: its columns' features, its rows and unpacked bytes, and a way to read it in Arrow batches."""
+    """One file or split: its columns' features, its number of rows, and a way to read it in Arrow batches."""
 
     split: str
     origin: str
     features: dict[str, Any]
     length: int
-    size: int
+    sizes: Callable[[], Iterable[int]]
+    """Amounts that add up to the unpacked bytes. A caller with a limit can stop at it."""
     batches: Callable[[], Iterable[Any]]
+
+    @property
+    def image_columns(self) -> list[str]:
+        """The names of the columns that hold images."""
+        return [name for name, kind in self.features.items() if isinstance(kind, dict) and kind.get("_type") == "Image"]
 
     def rows(self, columns: list[str]) -> Iterator[tuple[Any, ...]]:
         """Yield these columns' cells. A class number becomes its name, or None if it is negative."""
-        import pyarrow
-
-        try:
+        with _reading(self.origin):
             for batch in self.batches():
-                yield from zip(*(self._named(name, batch[name].to_pylist()) for name in columns), strict=True)
-        except (pyarrow.ArrowException, OSError, ValueError, LookupError, OverflowError) as error:
-            raise FsqsError(f"{self.origin} is damaged ({first_line(error)}). Export it again.") from error
-
-    def _named(self, column: str, cells: list[Any]) -> list[Any]:
-        names = self.features[column].get("names")
-        return [None if cell is None or cell < 0 else names[cell] for cell in cells] if names else cells
+                yield from zip(*(_named(batch[name].to_pylist(), self.features[name]) for name in columns), strict=True)
 
 
 def hub_parts(source: str, revision: str | None = None, remedy: str = "") -> list[Part]:
@@ -75,24 +74,72 @@ def folder_parts(folder: Path) -> list[Part]:
 
 def parquet_part(path: Path) -> Part:
     """Describe a Parquet file, without reading its rows."""
-    from pyarrow import ArrowException, parquet
+    from pyarrow import parquet
 
-    try:
-        schema, about = parquet.read_schema(path), parquet.read_metadata(path)
+    with _reading(str(path)):
+        schema, length = parquet.read_schema(path), parquet.read_metadata(path).num_rows
         declared = json.loads((schema.metadata or {}).get(b"huggingface", b"{}")).get("info", {}).get("features", {})
-    except (ArrowException, OSError, ValueError) as error:
-        raise FsqsError(f"{path} is not a readable Parquet file ({first_line(error)}). Export it again.") from error
-    features = {name: declared.get(name, {}) for name in schema.names}
-    size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    split = path.stem.split("-")[0]
     return Part(
-        split, str(path), features, about.num_rows, size, lambda: parquet.ParquetFile(path).iter_batches(_BATCH)
+        path.stem.split("-")[0],
+        str(path),
+        {name: declared.get(name, {}) for name in schema.names},
+        length,
+        lambda: _parquet_sizes(path),
+        lambda: parquet.ParquetFile(path).iter_batches(_BATCH),
     )
 
 
 def _dataset_parts(splits: dict[str, Any], name: str) -> list[Part]:
     def part(split: str, data: Any) -> Part:
         features, arrow = data.features.to_dict(), data.with_format("arrow")  # as Arrow, no image or sound is decoded
-        return Part(split, f"{name} ({split})", features, len(data), data.data.nbytes, lambda: arrow.iter(_BATCH))
+        return Part(
+            split, f"{name} ({split})", features, len(data), lambda: [data.data.nbytes], lambda: arrow.iter(_BATCH)
+        )
 
     return [part(str(split), data) for split, data in splits.items()]
+
+
+@contextmanager
+def _reading(origin: str) -> Iterator[None]:
+    from pyarrow import ArrowException
+
+    try:
+        yield
+    except (ArrowException, OSError, ValueError, LookupError, OverflowError) as error:
+        raise FsqsError(
+            f"{origin} is not a readable Parquet or Arrow file ({first_line(error)}). Export it again."
+        ) from error
+
+
+def _named(cells: list[Any], feature: Any) -> list[Any]:
+    """Name the classes of a `ClassLabel` column, or of a column of lists of them."""
+    if isinstance(feature, dict) and isinstance(names := feature.get("names"), list):
+        return [None if cell is None or cell < 0 else names[cell] for cell in cells]
+    if isinstance(feature, dict) and "names" in feature.get("feature", ()):
+        return [_named(cell, feature["feature"]) if isinstance(cell, list) else cell for cell in cells]
+    return cells
+
+
+def _parquet_sizes(path: Path) -> Iterator[int]:
+    """The file states its size with each repeated value stored once, so count the repeats without making them."""
+    from pyarrow import parquet
+
+    with _reading(str(path)):
+        about = parquet.read_metadata(path)
+        for number, group in enumerate(map(about.row_group, range(about.num_row_groups))):
+            chunks = list(map(group.column, range(group.num_columns)))
+            yield max(group.total_byte_size, 4 * sum(chunk.num_values for chunk in chunks))
+            coded = [c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY" and c.has_dictionary_page]
+            table = parquet.ParquetFile(path, metadata=about, read_dictionary=coded).read_row_group(number, coded)
+            yield sum(_repeated_bytes(array) for column in table.columns for array in column.chunks)
+
+
+def _repeated_bytes(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type):
+        lengths = compute.binary_length(array.dictionary)
+        return max(0, lengths.take(array.indices).sum(min_count=0).as_py() - lengths.sum(min_count=0).as_py())
+    if types.is_struct(array.type):
+        return sum(map(_repeated_bytes, array.flatten()))
+    return _repeated_bytes(array.values) if types.is_nested(array.type) else 0

@@ -4,12 +4,17 @@ import logging
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 
 from fsqs.system.wording import some_of
 
 log = logging.getLogger(__name__)
 
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(  # control characters, soft hyphens, joiners, direction marks, fillers and variation selectors
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0]"
+)
+_WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0")
 
 
 def comparable(text: str, *, keep_case: bool = False) -> str:
@@ -18,18 +23,37 @@ def comparable(text: str, *, keep_case: bool = False) -> str:
     return " ".join((text if keep_case else text.casefold()).split())
 
 
+def visible(name: str) -> str:
+    """Drop the characters that can't be seen."""
+    return _INVISIBLE.sub("", name)
+
+
 def fold(name: str) -> str:
-    """Make a label or a heading `comparable`, whatever its invisible characters and the width of its letters."""
-    return comparable(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)))
+    """Make a label or a heading `comparable`, whatever its invisible characters, apostrophes and letter widths.
+
+    "1.0" is "1", since that is how pandas writes a column of integers that has gaps. "01" is not.
+    """
+    key = comparable(unicodedata.normalize("NFKC", visible(name)).replace("\u2019", "'"))
+    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(key)) else key
 
 
-def merge_spellings(names: list[str], what: str) -> list[str | None]:
-    """Replace each name by its commonest spelling (the first, in a tie), and each blank by None."""
-    commonest: dict[str, str | None] = {"": None}
+def merge_spellings(names: list[str], what: str, blank: str | None = None) -> list[str | None]:
+    """Replace each name by its commonest spelling (the first, in a tie), and each empty or `blank` one by None."""
+    commonest: dict[str, str | None] = {"": None, fold(blank or ""): None}
     for name, _ in Counter(map(str.strip, names)).most_common():
         commonest.setdefault(fold(name), name)
     merged = {name: commonest[fold(name)] for name in dict.fromkeys(names)}
     spellings = Counter(merged.values())
     if notes := [f"{old!r} as {new!r}" for old, new in merged.items() if new and old != new and spellings[new] > 1]:
-        log.warning("%s that differ only in case, spacing or Unicode form are one. Read %s.", what, some_of(notes, 10))
+        log.warning("%s that differ only in case, spacing or form are one. Read %s.", what, some_of(notes, 10))
     return [merged[name] for name in names]
+
+
+def likely_slips(sizes: Mapping[str, int]) -> dict[str, str]:
+    """Pair each class of one example with a larger class that is spelt almost alike, if there is one."""
+    from rapidfuzz import fuzz, process
+
+    larger = [name for name, size in sizes.items() if size > 1]
+    lone = [name for name, size in sizes.items() if size == 1]
+    nearest = {name: process.extractOne(name, larger, scorer=fuzz.ratio, score_cutoff=80) for name in lone}
+    return {name: found[0] for name, found in nearest.items() if found}

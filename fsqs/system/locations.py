@@ -13,6 +13,11 @@ def cache_dir() -> Path:
     return Path(os.environ.get("FSQS_CACHE_DIR") or platformdirs.user_cache_dir("fsqs")).expanduser()
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Return a path that a user typed, with a leading `~` expanded. A name such as `~draft.csv` stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises an error on such a name)
+
+
 def data_dir(given: Path | None = None) -> Path | None:
     """Return the folder that holds a folder per dataset: `given`, `FSQS_DATA_DIR`, or None."""
     chosen = given or os.environ.get("FSQS_DATA_DIR")

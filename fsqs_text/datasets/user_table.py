@@ -17,9 +17,10 @@ def load_user_dataset(request: DataRequest) -> Pool:
         split=request.split,
         encoding=request.encoding,
     )
-    kept = table.labelled_rows()
+    kept = table.labelled_rows(skip_empty=True)
     texts = Texts([table.texts[row] for row in kept])
-    blank = len(table.rows) - len(kept)
+    blank = table.labels.count(None)
+    lacking = {"label": blank, "text": len(table.rows) - blank - len(kept)}
     return Pool.build(
         table.name,
         texts,
@@ -28,5 +29,5 @@ def load_user_dataset(request: DataRequest) -> Pool:
         identities=texts.identities(),
         split=request.split,
         per_class=PER_CLASS,
-        notes=(f"Rows left out for having no label: {blank:,}.",) if blank else (),
+        notes=tuple(f"Rows left out for having no {what}: {count:,}." for what, count in lacking.items() if count),
     )

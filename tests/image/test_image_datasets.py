@@ -205,3 +205,27 @@ def test_metadata_files_are_split_by_their_folders():
 def test_a_bad_metadata_file_is_explained(content, message):
     with pytest.raises(FsqsError, match=message):
         listed(content)
+
+
+@pytest.mark.parametrize("stray", ["runs/log.txt", "runs/first/plot.png", "runs/episodes.parquet"])
+def test_a_stray_folder_does_not_turn_splits_into_domains(tmp_path, caplog, stray):
+    write_image_folders(tmp_path / "set/train", "abc", domains=[""])
+    write_image_folders(tmp_path / "set/test", "xy", domains=[""])
+    (tmp_path / "set" / stray).parent.mkdir(parents=True)
+    (tmp_path / "set" / stray).write_bytes(png(picture("a", "", 0)))
+    if stray.endswith(".parquet"):
+        datasets.Dataset.from_dict({"episode": [1]}).to_parquet(f"set/{stray}")
+    pool = load("set", split="test")
+    assert (pool.class_names, pool.domain_names) == (("x", "y"), ("",))
+    assert "Ignored beside the splits in set: runs" in caplog.text
+
+
+def test_a_class_or_one_domain_may_be_called_train(tmp_path):
+    write_image_folders(tmp_path / "vehicles", ["car", "test", "train"], domains=[""])
+    assert load("vehicles").class_names == ("car", "test", "train")
+    write_image_folders(tmp_path / "places", "ab", domains=["street", "train"])
+    assert load("places").domain_names == ("street", "train")
+
+
+def test_an_invisible_character_makes_no_new_class():
+    assert listed("file_name,label\na.png,cat\u200b\nb.png,cat\nc.png,c\xadat\n").class_names == ("cat",)

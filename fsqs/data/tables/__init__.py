@@ -3,6 +3,16 @@
 from fsqs.data.tables.formats import SUFFIXES
 from fsqs.data.tables.reading import read_listing, read_table
 from fsqs.data.tables.table import Table
+from fsqs.data.tables.text_folders import holds_texts
 from fsqs.data.tables.writing import check_cells, check_output, write_table
 
-__all__ = ["SUFFIXES", "Table", "check_cells", "check_output", "read_listing", "read_table", "write_table"]
+__all__ = [
+    "SUFFIXES",
+    "Table",
+    "check_cells",
+    "check_output",
+    "holds_texts",
+    "read_listing",
+    "read_table",
+    "write_table",
+]

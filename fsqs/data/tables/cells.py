@@ -2,12 +2,15 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 Cell: TypeAlias = Any
+
+SURROGATE = re.compile("[\ud800-\udfff]")  # half of a character, which JSON can hold and UTF-8 can't
 
 
 def is_missing(cell: Cell) -> bool:

@@ -1,121 +1,130 @@
-"""Finding the header, and which of its columns hold the text or the file, the label and the domain."""
+"""Finding which of a sheet's columns hold the text or the file, the label and the domain."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from fsqs.data.spelling import fold
-from fsqs.data.tables.cells import Cell, as_name, count_filled, quoted
+from fsqs.data.tables.cells import Cell, as_name, quoted
+from fsqs.data.tables.roles import SYNONYMS, Wanted, heading_key
 from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
 
-SYNONYMS = {
-    "text": (
-        "texts", "message", "utterance", "body", "ticket", "description", "sentence", "content", "comment",
-        "review", "query", "question", "tweet", "feedback", "document", "ticket text", "message text",
-        "review text",
-    ),
-    "label": (
-        "labels", "category", "intent", "class", "topic", "tag", "sentiment", "target", "label text",
-        "label name", "class name", "category name",
-    ),
-    "domain": ("language", "locale", "lang"),
-    "file": ("file name", "filename", "image file name", "path", "image"),
-}  # fmt: skip
+_ABSENT = object()
+_MARKS = frozenset({"", "0", "1", "0.0", "1.0", "true", "false", "x", "yes", "no"})
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """The roles to seek, each with the user's choice of column if there is one, and those that must exist."""
+class Column:
+    """A column, or a field nested in one."""
 
-    choices: dict[str, str | None]
-    required: tuple[str, ...]
-
-    def named_in(self, row: Sequence[Cell]) -> int:
-        """Count the roles that `row` would name if it were the header."""
-        keys = set(map(_key, row))
-        return sum(
-            not keys.isdisjoint((role, *synonyms, _key(self.choices.get(role) or role)))
-            for role, synonyms in SYNONYMS.items()
-            if role != "file" or role in self.choices
-        )
+    index: int
+    name: str
+    cells: list[Cell] = field(compare=False)
 
 
-def find_header(rows: Sequence[Sequence[Cell]], wanted: Wanted) -> int:
-    """Return the index of the header, which may lie under a title. Some row must be filled."""
-    top = list(islice(((index, count) for index, row in enumerate(rows) if (count := count_filled(row))), 50))
-    best, best_named, widest_above = None, 0.0, 0
-    for index, count in top:
-        named: float = wanted.named_in(rows[index])
-        if count == 1 and "text" not in map(_key, rows[index]):
-            named /= 2  # a lone word such as "Feedback" may be the title
-        # A data row can hold a word such as "topic" too, so one name needs the layout to agree.
-        set_apart = count > widest_above or not count_filled(rows[index - 1])
-        if named > best_named and (named > 1 or set_apart):
-            best, best_named = index, named
-        widest_above = max(widest_above, count)
-    return best if best is not None else next((index for index, count in top if count > 1), top[0][0])
-
-
-def sheet_of_grid(name: str, grid: list[list[Cell]], wanted: Wanted) -> Sheet:
-    """Divide rows of cells, of which some must be filled, at their header."""
-    start = find_header(grid, wanted) + 1
-    return Sheet(name, grid[start - 1], grid[start:], range(start + 1, len(grid) + 1), above=grid[: start - 1])
-
-
-def find_columns(sheet: Sheet, wanted: Wanted) -> dict[str, int]:
-    """Map each role that the sheet has to its column's index."""
-    found: dict[str, int] = {}
+def find_columns(sheet: Sheet, wanted: Wanted) -> dict[str, list[Column]]:
+    """Map each role that the sheet has to its column. The text may have several."""
+    found: dict[str, list[Column]] = {}
     for role, choice in sorted(wanted.choices.items(), key=lambda item: item[1] is None):
         if choice is None:
-            matches = _guessed(sheet, role, taken=list(found.values()))
-        else:
-            matches = _chosen(sheet, choice)
-            if not matches and (_key(choice) != "none" or role in wanted.required):
-                raise _refusal(sheet, role, f"has no column {choice!r}")
-        if matches:
-            found[role] = _only(sheet, role, matches)
+            if matches := _guessed(sheet, role, [column.index for taken in found.values() for column in taken]):
+                found[role] = [_only(sheet, role, matches)]
+            continue
+        pieces = [choice] if _chosen(sheet, choice) else wanted.pieces(role) or [choice]
+        for piece in pieces:
+            if matches := _chosen(sheet, piece):
+                found.setdefault(role, []).append(_only(sheet, role, matches))
+            elif heading_key(choice) != "none" or role in wanted.required:
+                raise _refusal(sheet, role, f"has no column {piece!r}")
     if not found and len(sheet.columns) == 1:
-        found["text"] = 0
+        found["text"] = [_column(sheet, 0)]
+    every = [column for columns in found.values() for column in columns]
     for role in wanted.required:
         if role not in found:
-            raise _refusal(sheet, role, f"has no column that is clearly the {role}")
-        if list(found.values()).count(found[role]) > 1:
-            raise _refusal(sheet, role, f"can't use {quoted([sheet.columns[found[role]]])} for two purposes")
+            raise _one_hot(sheet, role) or _refusal(sheet, role, f"has no column that is clearly the {role}")
+        if twice := [column.name for column in found[role] if every.count(column) > 1]:
+            raise _refusal(sheet, role, f"can't use {quoted(twice[:1])} for two purposes")
     return found
 
 
-def _key(heading: Cell) -> str:
-    return fold(as_name(heading).replace("_", " ").replace("-", " ")).strip(" :*#")
+def _column(sheet: Sheet, index: int) -> Column:
+    cells = [row[index] if index < len(row) else None for row in sheet.rows]
+    return Column(index, as_name(sheet.columns[index]), cells)
 
 
-def _chosen(sheet: Sheet, choice: str) -> list[int]:
-    """Match by exact name, then loosely, then by position, which serves unnamed and repeated headings."""
+def _chosen(sheet: Sheet, choice: str) -> list[Column]:
+    """Match by exact name, then loosely, then by position, and then as a path such as `data.text`."""
     columns = list(enumerate(sheet.columns))
-    return (
+    matches = (
         [index for index, name in columns if as_name(name) == choice]
-        or [index for index, name in columns if _key(name) == _key(choice)]
+        or [index for index, name in columns if heading_key(name) == heading_key(choice)]
         or [index for index, _ in columns if str(index + 1) == choice]
     )
+    return [_column(sheet, index) for index in matches] or list(_nested(sheet, choice))
 
 
-def _guessed(sheet: Sheet, role: str, taken: list[int]) -> list[int]:
-    free = [(index, _key(name)) for index, name in enumerate(sheet.columns) if index not in taken]
-    exact = [index for index, key in free if key == role]
-    return exact or [index for index, key in free if key in SYNONYMS[role]]
+def _nested(sheet: Sheet, path: str) -> Iterator[Column]:
+    for index, name in enumerate(map(as_name, sheet.columns)):
+        if path.startswith(f"{name}."):
+            cells = [_follow(cell, path[len(name) + 1 :].split(".")) for cell in _column(sheet, index).cells]
+            given = [None if cell is _ABSENT else cell for cell in cells]
+            if _ABSENT not in cells or any(cell is not None for cell in given):
+                yield Column(index, path, given)
 
 
-def _only(sheet: Sheet, role: str, matches: list[int]) -> int:
+def _follow(cell: Cell, steps: list[str]) -> Cell:
+    """Go down by keys, and by positions from 0. A null or a short list on the way is a blank."""
+    for step in steps:
+        if isinstance(cell, dict):
+            cell = cell.get(step, _ABSENT)
+        elif isinstance(cell, list | tuple) and step.isdecimal():
+            cell = next((item for position, item in enumerate(cell) if str(position) == step), None)
+        elif cell is not None:
+            return _ABSENT
+    return cell
+
+
+def _guessed(sheet: Sheet, role: str, taken: list[int]) -> list[Column]:
+    free = [(index, heading_key(name)) for index, name in enumerate(sheet.columns) if index not in taken]
+    matches = [index for index, key in free if key == role] or [index for index, key in free if key in SYNONYMS[role]]
+    return [_column(sheet, index) for index in matches]
+
+
+def _only(sheet: Sheet, role: str, matches: list[Column]) -> Column:
     """Settle on one column. Copies of a column leave nothing to choose."""
-    first, *others = matches
-    if all(row[other : other + 1] == row[first : first + 1] for other in others for row in sheet.rows):
-        return first
-    rivals = " or ".join(f"{quoted([sheet.columns[index]])} (column {index + 1})" for index in matches[:10])
+    if all(other.cells == matches[0].cells for other in matches[1:]):
+        return matches[0]
+    rivals = " or ".join(f"{quoted([column.name])} (column {column.index + 1})" for column in matches[:10])
     raise _refusal(sheet, role, f"could have its {role} in {rivals}")
+
+
+def _one_hot(sheet: Sheet, role: str) -> FsqsError | None:
+    columns = (_column(sheet, index) for index in range(len(sheet.columns) if role == "label" else 0))
+    values = ((column.name, {as_name(cell).strip().lower() for cell in column.cells[:1000]}) for column in columns)
+    marked = [name for name, seen in values if len(seen) > 1 and seen <= _MARKS]
+    if len(marked) < 2:
+        return None
+    return FsqsError(
+        f"{sheet.name} has no label column, and seems to have a column of marks per class (one-hot): {quoted(marked)}. "
+        "Add a column 'label' that holds each row's one class by name. To tell just one class from the rest, "
+        "name its column with --label-column."
+    )
 
 
 def _refusal(sheet: Sheet, role: str, cause: str) -> FsqsError:
     off = ", or pass --domain-column none" if role == "domain" else ""
-    flag = f"Give the {role} column's name or number with --{role}-column{off}"
-    remedy = "Call the column of files file_name" if role == "file" else flag
+    remedy = f"Give the {role} column's name or number with --{role}-column{off}"
+    row = zip(sheet.columns, sheet.rows[0] if sheet.rows else (), strict=False)
+    if paths := [path for name, cell in row for path in _paths(as_name(name), cell) if path != name]:
+        remedy += f", or the path of a nested field: {', '.join(map(repr, paths[:20]))}"
+    remedy = "Call the column of files file_name" if role == "file" else remedy
     return FsqsError(f"{sheet.name} {cause}. Its columns are {quoted(sheet.columns)}. {remedy}.")
+
+
+def _paths(path: str, cell: Cell) -> Iterator[str]:
+    if isinstance(cell, dict):
+        for key, value in cell.items():
+            yield from _paths(f"{path}.{key}", value)
+    elif isinstance(cell, list) and cell and isinstance(cell[0], dict):
+        yield from _paths(f"{path}.0", cell[0])
+    else:
+        yield path

@@ -10,8 +10,9 @@ from typing import Any
 
 from fsqs.data.tables import limits
 from fsqs.data.tables.cells import Cell, as_text, count_filled
-from fsqs.data.tables.columns import Wanted, find_header, sheet_of_grid
 from fsqs.data.tables.formulas import guard, is_formula
+from fsqs.data.tables.header import find_header, sheet_of_grid
+from fsqs.data.tables.roles import Wanted
 from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
 
@@ -63,7 +64,7 @@ def read_delimited(name: str, text: str, suffix: str, wanted: Wanted) -> Sheet:
 def write_delimited(path: Path, columns: list[Cell], rows: list[list[Cell]], delimiter: str) -> None:
     """Write UTF-8 with a byte-order mark, without which Excel assumes a legacy encoding."""
     texts = [list(map(as_text, row)) for row in (columns, *rows)]
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows(map(guard, row) for row in texts)
     if guarded := sum(is_formula(text) for row in texts for text in row):
         remedy = "An .xlsx or .json output keeps them exactly."

@@ -7,10 +7,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from fsqs.data.tables.cells import Cell, as_text, quoted
-from fsqs.data.tables.limits import check_shape, too_deep
+from fsqs.data.tables.cells import Cell, as_text, count_filled, quoted
+from fsqs.data.tables.header import sheet_of_grid
+from fsqs.data.tables.limits import MAX_JSON_DEPTH, check_shape, too_deep
+from fsqs.data.tables.roles import Wanted
 from fsqs.data.tables.table import Sheet
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, unknown_name
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +21,16 @@ _NOT_SPACE = re.compile(r"\S")
 _NOT_FINITE = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}  # JSON has none of these
 
 
-def read_json(name: str, text: str, lines: bool) -> Sheet:
+def read_json(name: str, text: str, wanted: Wanted, split: str | None, *, lines: bool) -> Sheet:
     """Read one JSON document or one per line, whichever the text holds: extensions often get it wrong."""
     values, numbers = _documents(name, re.sub("\r\n?", "\n", text))
     if len(values) == 1 and not (lines and isinstance(values[0], dict) and "\n" not in text.strip()):
-        values = _rows_of(name, values[0])
+        values = _rows_of(name, values[0], wanted, split)
         numbers = list(range(1, len(values) + 1))
+    elif split is not None:
+        raise FsqsError(f"{name} has no splits or sheets to choose {split!r} from. Leave out --split.")
+    if all(isinstance(value, list) for value in values) and any(map(count_filled, values)):
+        return sheet_of_grid(name, values, wanted)
     if all(isinstance(value, str) for value in values):
         values = [{"text": value} for value in values]
     for value, number in zip(values, numbers, strict=True):
@@ -40,7 +46,7 @@ def write_json_rows(path: Path, names: list[str], rows: list[list[Cell]], *, lin
     rows = json.loads(json.dumps(rows, default=as_text), parse_constant=_NOT_FINITE.get)
     objects = [json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) for row in rows]
     text = "\n".join(objects) if lines else "[\n" + ",\n".join(objects) + "\n]"
-    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+    path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def _documents(name: str, text: str) -> tuple[list[Any], list[int]]:
@@ -69,20 +75,29 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def _rows_of(name: str, document: Any) -> list[Any]:
-    """Find the rows in a list, an object of columns or of rows, or an object that wraps one list."""
+def _rows_of(name: str, document: Any, wanted: Wanted, split: str | None) -> list[Any]:
+    """Find the rows in a list, in an object of columns, or in an object that wraps them at any depth."""
+    wrapped = _lists_of_rows(document, "")
+    if split is not None:
+        if split not in wrapped:
+            raise unknown_name("split", split, wrapped, "" if wrapped else "Leave out --split.")
+        return wrapped[split]
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if document.keys() - {"index"} == {"columns", "data"} and "data" in wrapped:  # pandas' orient="split"
+        return [document["columns"], *document["data"]]
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    wrapped = [key for key, value in lists.items() if value and all(isinstance(row, dict) for row in value)]
     all_lists = bool(lists) and len(lists) == len(document)
     lengths = set(map(len, lists.values()))
-    if len(wrapped) == len(lists) > 1:
-        raise FsqsError(f"{name} holds several lists of rows: {quoted(wrapped)}. Save each in its own file.")
-    if len(wrapped) == 1 and not (all_lists and len(lists) > 1 and len(lengths) == 1):
-        if others := [key for key in document if key != wrapped[0]]:
-            log.warning("%s: read the rows under %r, and left out %s.", name, wrapped[0], quoted(others))
-        return lists[wrapped[0]]
+    of_columns = all_lists and len(lengths) == 1 and len(wrapped) < len(lists)
+    if wrapped and not of_columns:
+        named = {path: wanted.named_in(list(rows[0])) for path, rows in wrapped.items()}
+        best = [path for path in wrapped if named[path] == max(named.values())]
+        if len(best) > 1:
+            raise FsqsError(f"{name} holds several lists of rows: {quoted(best)}. Name the one to read with --split.")
+        if others := [key for key in dict.fromkeys([*document, *wrapped]) if not f"{best[0]}.".startswith(f"{key}.")]:
+            log.warning("%s: read the rows under %r, and left out %s.", name, best[0], quoted(others))
+        return wrapped[best[0]]
     if all_lists and len(lengths) > 1:
         sizes = ", ".join(f"{key!r} has {len(value)}" for key, value in list(lists.items())[:10])
         raise FsqsError(f"The columns of {name} differ in length: {sizes}. Put null in the gaps.")
@@ -92,3 +107,14 @@ def _rows_of(name: str, document: Any) -> list[Any]:
         index = dict.fromkeys(key for column in document.values() for key in column)  # pandas' {"text": {"0": ...}}
         return [{heading: column.get(key) for heading, column in document.items()} for key in index]
     return [document]
+
+
+def _lists_of_rows(document: Any, prefix: str) -> dict[str, list[Any]]:
+    """Find the lists of objects or of lists within nested objects, each under its dotted path."""
+    found = {}
+    for key, value in document.items() if isinstance(document, dict) else ():
+        if isinstance(value, list) and value and all(isinstance(row, dict | list) for row in value):
+            found[prefix + key] = value
+        elif prefix.count(".") < MAX_JSON_DEPTH and not key.isdigit():  # a number is a row of pandas' columns
+            found |= _lists_of_rows(value, f"{prefix}{key}.")
+    return found

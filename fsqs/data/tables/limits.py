@@ -3,7 +3,7 @@
 from fsqs.errors import FsqsError
 
 MAX_FILE_BYTES = 500_000_000
-MAX_UNPACKED_BYTES = 1_000_000_000  # an xlsx or Parquet file, once decompressed
+MAX_UNPACKED_BYTES = 1_000_000_000  # a gzip, xlsx or Parquet file, once decompressed
 MAX_CELLS = 50_000_000  # rows × columns
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_JSON_DEPTH = 50  # lists and objects inside one cell
@@ -12,7 +12,7 @@ _SMALLER = "Split the table, or remove the columns that aren't needed."
 
 
 def check_size(name: str, size: int, *, unpacked: bool) -> None:
-    verb, limit = ("unpacks to", MAX_UNPACKED_BYTES) if unpacked else ("is", MAX_FILE_BYTES)
+    verb, limit = ("unpacks to at least", MAX_UNPACKED_BYTES) if unpacked else ("is", MAX_FILE_BYTES)
     if size > limit:
         raise FsqsError(f"{name} {verb} {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB. {_SMALLER}")
 

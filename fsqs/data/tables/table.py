@@ -1,10 +1,21 @@
 """A table as a file holds it, and as the rest of fsqs sees it."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fsqs.data.tables.cells import Cell
 from fsqs.errors import FsqsError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workbook:
+    """An xlsx file as it was read, and which part of that archive is the sheet."""
+
+    content: bytes = field(repr=False)
+    part: str
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,8 @@ class Sheet:
     delimiter: str | None = None  # if the source is delimited text
     title: str | None = None  # if the source is a workbook: the sheet's
     above: Sequence[Sequence[Cell]] = ()  # the rows before the header
+    headless: bool = False  # whether the source has no header, so that `columns` is made up
+    workbook: Workbook | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,17 +42,19 @@ class Table(Sheet):
     labels: list[str | None]  # None where blank
     domains: list[str] | None  # None without a domain column
     used: dict[str, str]  # "text", "label", "domain" -> the column taken
+    rows_read: list[list[Cell]]  # a table that is derived from this one has other `rows`, and the same of these
 
-    def labelled_rows(self) -> list[int]:
-        """Return the positions of the rows that have a label, each of which must have a text."""
+    def labelled_rows(self, *, skip_empty: bool = False) -> list[int]:
+        """Return the positions of the rows that have a label. One with no text is refused, or skipped with a notice."""
         kept = [row for row, label in enumerate(self.labels) if label is not None]
         if not kept:
             raise FsqsError(f"No row of {self.name} has a label. Label a few rows of each class.")
         if empty := [row for row in kept if not self.texts[row]]:
-            raise FsqsError(
-                f"In {self.name}, {self.name_rows(empty)} a label but no text. Fill in the text or remove the label."
-            )
-        return kept
+            fault = f"In {self.name}, {self.name_rows(empty)} a label but no text"
+            if not skip_empty or len(empty) == len(kept):
+                raise FsqsError(f"{fault}. Fill in the text or remove the label.")
+            log.warning("%s, and will be left out.", fault)
+        return [row for row in kept if self.texts[row]]
 
     def name_rows(self, rows: Sequence[int]) -> str:
         """Begin a sentence about rows, numbered as the user sees them: "rows 3, 8 have"."""

@@ -1,7 +1,6 @@
 """Making a sheet rectangular, and saying what that left out."""
 
 import logging
-import re
 from dataclasses import replace
 
 from fsqs.data.tables import limits
@@ -10,8 +9,6 @@ from fsqs.data.tables.table import Sheet
 from fsqs.errors import FsqsError
 
 log = logging.getLogger(__name__)
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def tidy(sheet: Sheet) -> Sheet:
@@ -43,8 +40,5 @@ def _check_cells(place: str, cells: list[Cell], depth: int = 0) -> None:
     for cell in cells:
         if isinstance(cell, list | tuple | dict):
             _check_cells(place, [*cell, *cell.values()] if isinstance(cell, dict) else list(cell), depth + 1)
-        elif isinstance(cell, str):
-            if len(cell) > limits.MAX_CELL_CHARACTERS:
-                raise limits.too_long(place)
-            if not cell.isascii() and (half := _SURROGATE.search(cell)):
-                raise FsqsError(f"{place} holds {half[0]!a}, half of a character such as an emoji. Delete it.")
+        elif isinstance(cell, str) and len(cell) > limits.MAX_CELL_CHARACTERS:
+            raise limits.too_long(place)

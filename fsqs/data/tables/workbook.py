@@ -1,79 +1,63 @@
-"""Excel workbooks."""
+"""Reading Excel workbooks."""
 
 import io
 import logging
-import math
 import re
 import warnings
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import openpyxl
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils.cell import range_boundaries
 
 from fsqs.data.spelling import fold
-from fsqs.data.tables.cells import Cell, as_text, count_filled, is_missing, quoted, trimmed
-from fsqs.data.tables.columns import Wanted, find_columns, sheet_of_grid
+from fsqs.data.tables.cells import Cell, count_filled, quoted, trimmed
+from fsqs.data.tables.columns import find_columns
+from fsqs.data.tables.header import sheet_of_grid
 from fsqs.data.tables.limits import check_shape, check_size
-from fsqs.data.tables.table import Sheet
+from fsqs.data.tables.roles import Wanted
+from fsqs.data.tables.table import Sheet, Workbook
+from fsqs.data.tables.workbook_writing import EXCEL_ROWS, Grid
 from fsqs.errors import FsqsError, first_line, unknown_name
 
 log = logging.getLogger(__name__)
 
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_576, 16_384, 32_767, 15
-
-# A character that XML can't carry is stored as _x001B_, and so is an underscore that looks like such a code.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_ESCAPED = re.compile(r"_x((?i:00[01][0-9A-F]|005F|FFF[EF]))_")
-_INSTEAD = "Write a .csv, .json or .parquet file instead."
-
-Grid = list[list[Cell]]
+_ESCAPED = re.compile(r"_x((?i:00[01][0-9A-F]|005F|FFF[EF]))_")  # characters that XML can't carry
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")  # openpyxl's streaming omits them
 
 
 def read_workbook(path: Path, wanted: Wanted, title: str | None) -> Sheet:
     """Read the sheet called `title`, or else the only one that has the wanted columns."""
-    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about parts that aren't read
-        try:
-            check_size(path.name, sum(member.file_size for member in ZipFile(stream).infolist()), unpacked=True)
-            book = openpyxl.load_workbook(stream, read_only=True)
-            return _chosen(
-                path.name, book, openpyxl.load_workbook(stream, read_only=True, data_only=True), wanted, title
-            )
-        except FsqsError:
-            raise
-        except Exception as error:  # openpyxl passes on whatever a damaged part causes
-            remedy = "Open it, remove any password, and save it again as .xlsx or CSV."
-            raise FsqsError(f"{path.name} is not a readable Excel workbook ({first_line(error)}). {remedy}") from error
-
-
-def storable_grid(columns: list[Cell], rows: Grid) -> Grid:
-    """Return the header and the rows as Excel can hold them, or say why it can't."""
-    if len(rows) >= EXCEL_ROWS or len(columns) > EXCEL_COLUMNS:
-        raise FsqsError(f"An Excel sheet holds at most {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns. {_INSTEAD}")
-    return [[_storable(cell, number) for cell in row] for number, row in enumerate((columns, *rows), 1)]
-
-
-def write_workbook(path: Path, columns: list[Cell], rows: Grid, title: str) -> None:
-    """Write one sheet, in which no string becomes a formula."""
-    grid = storable_grid(columns, rows)
-    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet(title)
+    content = path.read_bytes()
     try:
-        for row in grid:
-            cells = [WriteOnlyCell(sheet, value) for value in row]
-            for cell in cells:
-                cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type
-            sheet.append(cells)
-        book.save(content)  # in memory first: openpyxl can't clean up after a full disk
-    except OSError:
-        with suppress(Exception):  # its temporary file failed; left open, that prints a traceback at exit
-            sheet.close()
+        with ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):  # of unread parts
+            check_size(path.name, sum(member.file_size for member in archive.infolist()), unpacked=True)
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
+            saved = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            sheet = _chosen(path.name, book, saved, wanted, title)
+            if sheet.title is None:
+                return sheet
+            part = book[sheet.title]._worksheet_path
+            _fill_merged(sheet, _MERGED.findall(archive.read(part)))
+            return replace(sheet, workbook=Workbook(content, part))
+    except FsqsError:
         raise
-    path.write_bytes(content.getvalue())
+    except Exception as error:  # openpyxl passes on whatever a damaged part causes
+        remedy = "Open it, remove any password, and save it again as .xlsx or CSV."
+        raise FsqsError(f"{path.name} is not a readable Excel workbook ({first_line(error)}). {remedy}") from error
+
+
+def _fill_merged(sheet: Sheet, ranges: list[bytes]) -> None:
+    """Give a cell that is merged downwards to each of its rows that isn't empty."""
+    first = len(sheet.above) + (1 if sheet.headless else 2)
+    for column, top, _, bottom in (range_boundaries(area.decode()) for area in ranges):
+        rows = sheet.rows[top - first : bottom - first + 1] if top >= first else []
+        if rows and column <= len(rows[0]):
+            for row in filter(count_filled, rows[1:]):
+                row.extend([None] * (column - len(row)))
+                row[column - 1] = rows[0][column - 1]
 
 
 def _chosen(name: str, book: Any, saved: Any, wanted: Wanted, choice: str | None) -> Sheet:
@@ -120,6 +104,8 @@ def _values(name: str, sheet: Any, saved: Any) -> tuple[Grid, int]:
 
 def _value(cell: Any) -> Cell:
     value = getattr(cell.value, "text", cell.value)  # an array formula is an object
+    if type(value) is int and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # an id or a code, which Excel shows as 00001
     return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), value) if isinstance(value, str) else value
 
 
@@ -131,20 +117,3 @@ def _fits(sheet: Sheet, wanted: Wanted) -> bool:
     except FsqsError:
         return named > 1
     return named > 0
-
-
-def _storable(cell: Cell, row_number: int) -> Cell:
-    """Keep what Excel can hold as it is, and turn the rest into text."""
-    if is_missing(cell):
-        return None
-    if (
-        (isinstance(cell, int) and abs(cell) < 10**EXCEL_DIGITS)
-        or (isinstance(cell, float) and math.isfinite(cell))
-        or (isinstance(cell, date | time | timedelta) and getattr(cell, "tzinfo", None) is None)
-    ):
-        return cell
-    text = _UNSAFE.sub(lambda unsafe: f"_x{ord(unsafe[0]):04X}_", as_text(cell))
-    if len(text.encode("utf-16-le")) > 2 * EXCEL_CHARACTERS:
-        limit = f"the {EXCEL_CHARACTERS:,} characters that Excel can hold"
-        raise FsqsError(f"Row {row_number} of the output has a cell longer than {limit}. {_INSTEAD}")
-    return text or None

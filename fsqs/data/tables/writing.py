@@ -14,19 +14,21 @@ from fsqs.data.tables.json_rows import write_json_rows
 from fsqs.data.tables.table import Table
 from fsqs.errors import FsqsError
 from fsqs.system.atomic import atomic_path
+from fsqs.system.locations import user_path
 
 log = logging.getLogger(__name__)
 
 
 def check_output(source: str | Path, out: Path) -> None:
     """Refuse an output path that can't or mustn't be written. Call it before any long work."""
+    source, out = user_path(source), user_path(out)
     try:
         if out.is_dir():
             raise FsqsError(f"{out} is a folder. Name a file to write, such as {out / 'labelled.csv'}.")
         if out.suffix.lower() not in SUFFIXES:
             raise FsqsError(f"Cannot tell what format to write {out} in. End it with: {', '.join(SUFFIXES)}.")
         resolved = Path(os.path.realpath(out))  # also sees through a folder that is yet to be made
-        if resolved.exists() and Path(source).exists() and resolved.samefile(source):
+        if resolved.exists() and source.exists() and resolved.samefile(source):
             raise FsqsError(f"{out} is the input file, which is never overwritten. Choose another name.")
         folder = next(parent for parent in out.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -38,13 +40,17 @@ def check_output(source: str | Path, out: Path) -> None:
 def check_cells(table: Table, out: Path) -> None:
     """Refuse a table that `out`'s format can't hold. Call it before any long work."""
     if out.suffix.lower() == ".xlsx":
-        from fsqs.data.tables.workbook import storable_grid
+        from fsqs.data.tables.workbook_writing import storable_grid
 
         storable_grid(table.columns, table.rows)
 
 
 def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]], out: Path) -> None:
-    """Write the table's cells and then `added`, atomically, in the format that `out`'s extension names."""
+    """Write the table's cells and then `added`, atomically, in the format that `out`'s extension names.
+
+    From a workbook to a workbook, the output is a copy of the input with the columns added, unless the table's
+    rows are no longer those that were read.
+    """
     check_output(table.source, out)
     for name, values in added.items():
         if len(values) != len(table.rows):
@@ -52,9 +58,9 @@ def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]],
     columns = [*_make_room(table.columns, added), *added]
     rows = [[*row, *new] for row, *new in zip(table.rows, *added.values(), strict=True)]
     suffix = out.suffix.lower()
-    with atomic_path(out) as scratch:
+    with atomic_path(user_path(out)) as scratch:
         if suffix in DELIMITED_SUFFIXES:
-            kept = table.delimiter if table.source.lower().endswith(".csv") else None
+            kept = table.delimiter if table.source.lower().endswith((".csv", ".csv.gz")) else None
             write_delimited(scratch, columns, rows, (kept or ",") if suffix == ".csv" else "\t")
         elif suffix in JSON_SUFFIXES:
             write_json_rows(scratch, _distinct(columns), rows, lines=suffix != ".json")
@@ -62,8 +68,12 @@ def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]],
             from fsqs.data.tables.parquet import write_parquet
 
             write_parquet(scratch, _distinct(columns), rows)
+        elif table.workbook and table.rows == table.rows_read:
+            from fsqs.data.tables.workbook_copy import write_copy
+
+            write_copy(scratch, table, table.workbook, columns, rows)
         else:
-            from fsqs.data.tables.workbook import write_workbook
+            from fsqs.data.tables.workbook_writing import write_workbook
 
             write_workbook(scratch, columns, rows, table.title or "Sheet1")
 

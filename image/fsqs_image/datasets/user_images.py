@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from fsqs.data.folders import SPLITS, split_folders, split_name
 from fsqs.data.hub import HUB_PREFIX, Part, folder_parts, hub_parts
 from fsqs.data.pool import Pool
-from fsqs.data.spelling import comparable
+from fsqs.data.spelling import comparable, visible
 from fsqs.errors import FsqsError, unknown_name
+from fsqs.system.locations import user_path
 from fsqs.system.wording import some_of
 from fsqs.tracks import DataRequest
 from fsqs_image.datasets.columns import Records, read_records
 from fsqs_image.datasets.folders import listings, read_folders, read_listings
+from fsqs_image.decoding import SUFFIXES
 from fsqs_image.images import StoredImages
 
 log = logging.getLogger(__name__)
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "dev": "val", "test": "test"}
 
 
 class NoSuchSplitError(FsqsError):
@@ -26,22 +28,21 @@ class NoSuchSplitError(FsqsError):
 def load_user_dataset(request: DataRequest) -> Pool:
     """Read the requested split. The default is `test` where there is one, and else everything."""
     request.refuse("text_column")
-    folder = Path(request.source).expanduser()
+    folder = user_path(request.source)
     on_hub = request.source.startswith(HUB_PREFIX)
     parts = hub_parts(request.source) if on_hub else folder_parts(folder)
-    if parts:
-        split = _chosen_split(request, {_split_name(part.split) for part in parts})
-        records = _from_parts(request, [part for part in parts if split in (None, _split_name(part.split))])
+    if on_hub or any(part.image_columns for part in parts):  # a stray table among pictures is no dataset
+        split = _chosen_split(request, {split_name(part.split) for part in parts})
+        records = _from_parts(request, [part for part in parts if split in (None, split_name(part.split))])
     elif listed := {path: _split_of(path.relative_to(folder)) for path in listings(folder)}:
         split = _chosen_split(request, set(listed.values()))
         chosen = [path for path, name in listed.items() if split in (None, name)]
         records = read_listings(chosen, request.label_column, request.domain_column, request.encoding)
     else:
         request.refuse("label_column", "domain_column")
-        below = sorted(path for path in folder.iterdir() if path.is_dir() and path.name[0] not in "._")
-        roots = below if below and all(path.name.lower() in _SPLITS for path in below) else []
-        split = _chosen_split(request, {_split_name(root.name) for root in roots})
-        records = read_folders([root for root in roots if split in (None, _split_name(root.name))] or [folder])
+        roots = split_folders(folder, SUFFIXES)
+        split = _chosen_split(request, {split_name(root.name) for root in roots})
+        records = read_folders([root for root in roots if split in (None, split_name(root.name))] or [folder])
     name = request.source if on_hub else folder.resolve().name
     labels, domains = _plain_names(records.labels, "classes"), _plain_names(records.domains, "domains")
     return Pool.build(name, StoredImages(records.files, records.names), labels, domains, split=split)
@@ -49,7 +50,11 @@ def load_user_dataset(request: DataRequest) -> Pool:
 
 def _plain_names(names: list[str], what: str) -> list[str]:
     """Drop the differences that can't be seen. Case is kept, as it tells handwritten letters apart."""
-    plain = {name: comparable(name, keep_case=True) for name in set(names)}
+    shortest: dict[str, str] = {}
+    plain = {
+        name: shortest.setdefault(comparable(visible(name), keep_case=True), comparable(name, keep_case=True))
+        for name in sorted(set(names), key=lambda name: (len(name), name))
+    }
     folded = Counter(name.casefold() for name in set(plain.values()))
     if alike := sorted(
         {name for name in plain.values() if folded[name.casefold()] > 1}, key=lambda n: (n.casefold(), n)
@@ -59,11 +64,7 @@ def _plain_names(names: list[str], what: str) -> list[str]:
 
 
 def _split_of(listing: Path) -> str:
-    return next((_SPLITS[part.lower()] for part in listing.parts if part.lower() in _SPLITS), "train")
-
-
-def _split_name(name: str) -> str:
-    return _SPLITS.get(name.lower(), name)
+    return next((SPLITS[part.lower()] for part in listing.parts if part.lower() in SPLITS), "train")
 
 
 def _chosen_split(request: DataRequest, present: Collection[str]) -> str | None:
@@ -71,14 +72,14 @@ def _chosen_split(request: DataRequest, present: Collection[str]) -> str | None:
         return "test" if "test" in present else None
     if request.split == "all":
         return None
-    if _split_name(request.split) not in present:
+    if split_name(request.split) not in present:
         raise NoSuchSplitError(str(unknown_name(f"split of {request.source}", request.split, ["all", *present])))
-    return _split_name(request.split)
+    return split_name(request.split)
 
 
 def _from_parts(request: DataRequest, parts: list[Part]) -> Records:
     first = parts[0]
-    images = [name for name, kind in first.features.items() if kind.get("_type") == "Image"]
+    images = first.image_columns
     if len(images) != 1:
         raise FsqsError(
             f"{first.origin} needs exactly one column of images, and has {len(images)}. "

@@ -1,0 +1,49 @@
+"""Finding a table's header, which may lie under a title, or be missing."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from fsqs.data.tables.cells import Cell, as_name, count_filled, trimmed
+from fsqs.data.tables.roles import Wanted, heading_key
+from fsqs.data.tables.table import Sheet
+
+
+def sheet_of_grid(name: str, grid: list[list[Cell]], wanted: Wanted) -> Sheet:
+    """Divide rows of cells, of which some must be filled, at their header. Without one, number the columns."""
+    start = find_header(grid, wanted) + 1
+    if _is_data(grid[start - 1], grid[start:], wanted):
+        columns = [f"column_{number}" for number in range(1, max(map(len, grid[:start])) + 1)]
+        return Sheet(name, columns, grid, range(1, len(grid) + 1), headless=True)
+    return Sheet(name, grid[start - 1], grid[start:], range(start + 1, len(grid) + 1), above=grid[: start - 1])
+
+
+def find_header(rows: Sequence[Sequence[Cell]], wanted: Wanted) -> int:
+    """Return the index of the row that is most like a header. Some row must be filled."""
+    top = list(islice(((index, count) for index, row in enumerate(rows) if (count := count_filled(row))), 50))
+    best, best_named, widest_above = None, 0.0, 0
+    for index, count in top:
+        named: float = wanted.named_in(rows[index])
+        if count == 1 and "text" not in map(heading_key, rows[index]):
+            named /= 2  # a lone word such as "Feedback" may be the title
+        # A data row can hold a word such as "topic" too, so one name needs the layout to agree.
+        set_apart = count > widest_above or not count_filled(rows[index - 1])
+        if named > best_named and (named > 1 or set_apart):
+            best, best_named = index, named
+        widest_above = max(widest_above, count)
+    return best if best is not None else next((index for index, count in top if count > 1), top[0][0])
+
+
+def _is_data(row: list[Cell], below: list[list[Cell]], wanted: Wanted) -> bool:
+    """Whether the user numbers the columns, and the would-be header is like the rows under it.
+
+    It is if one of its cells comes again in the same column, or if it names nothing and its label is blank
+    or a number, or it begins with a number.
+    """
+    names, named = [as_name(cell).strip() for cell in trimmed(row)], wanted.named_in(row)
+    counted = len(names) > 1 and list(filter(None, names)) == list(map(str, range(count_filled(row))))  # by pandas
+    if not wanted.numbers_columns(len(row)) or named > 1 or counted:
+        return False
+    others = (other for other in below if other != row)  # files that were joined repeat their header
+    repeats = any(name and name == as_name(cell).strip() for r in others for name, cell in zip(names, r, strict=False))
+    label = [as_name(cell).strip() for at, cell in enumerate(row, 1) if str(at) == wanted.choices.get("label")]
+    return repeats or (not named and (label == [""] or any(map(str.isdigit, [names[0], *label]))))

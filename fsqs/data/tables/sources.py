@@ -1,0 +1,65 @@
+"""From a file, a folder or a hub dataset to a `Sheet`."""
+
+from pathlib import Path
+
+from fsqs.data.folders import split_name
+from fsqs.data.hub import HUB_PREFIX, Part, folder_parts, hub_parts, parquet_part
+from fsqs.data.tables.decoding import read_text
+from fsqs.data.tables.delimited import read_delimited
+from fsqs.data.tables.fasttext import is_fasttext, read_fasttext
+from fsqs.data.tables.formats import JSON_SUFFIXES, readable_suffix
+from fsqs.data.tables.json_rows import read_json
+from fsqs.data.tables.limits import check_shape, check_size
+from fsqs.data.tables.roles import Wanted
+from fsqs.data.tables.table import Sheet
+from fsqs.data.tables.text_folders import read_text_folders
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.system.locations import user_path
+
+
+def read_sheet(source: str, wanted: Wanted, split: str | None, encoding: str | None) -> Sheet:
+    """Read the cells of any source. `wanted` helps to find the header, the delimiter and the sheet."""
+    if source.startswith(HUB_PREFIX):
+        return _sheet_of_parts(source, hub_parts(source), split)
+    path = user_path(source)
+    try:
+        if not path.is_dir():
+            return _read_file(path, wanted, split, encoding)
+        parts = folder_parts(path)
+        return _sheet_of_parts(source, parts, split) if parts else read_text_folders(path, split, encoding)
+    except OSError as error:
+        raise FsqsError(f"Cannot read {source}: {error.strerror or error}. Check the path and permissions.") from error
+
+
+def _read_file(path: Path, wanted: Wanted, split: str | None, encoding: str | None) -> Sheet:
+    suffix = readable_suffix(path)
+    check_size(path.name, path.stat().st_size, unpacked=False)
+    if not path.is_file():
+        raise FsqsError(f"{path} is a device or a pipe. Give the path of a file.")
+    if suffix == ".xlsx":
+        from fsqs.data.tables.workbook import read_workbook
+
+        return read_workbook(path, wanted, split)
+    if suffix in JSON_SUFFIXES:
+        return read_json(path.name, read_text(path, encoding), wanted, split, lines=suffix != ".json")
+    if split is not None:
+        raise FsqsError(f"{path.name} has no splits or sheets to choose {split!r} from. Leave out --split.")
+    if suffix == ".parquet":
+        return _sheet_of_parts(path.name, [parquet_part(path)], None)
+    text = read_text(path, encoding)
+    return read_fasttext(path.name, text) if is_fasttext(text) else read_delimited(path.name, text, suffix, wanted)
+
+
+def _sheet_of_parts(name: str, parts: list[Part], split: str | None) -> Sheet:
+    exact = [part for part in parts if split in (None, part.split)]
+    chosen = exact or [part for part in parts if split_name(part.split) == split_name(str(split))]
+    if not chosen:
+        raise unknown_name("split", str(split), {part.split for part in parts})
+    columns = list(chosen[0].features)
+    check_shape(name, sum(part.length for part in chosen), len(columns))
+    size = 0
+    for part in chosen:
+        for amount in part.sizes():
+            check_size(name, size := size + amount, unpacked=True)
+    rows = [list(row) for part in chosen for row in part.rows(columns)]
+    return Sheet(name, columns, rows, range(1, len(rows) + 1))

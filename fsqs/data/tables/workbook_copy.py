@@ -1,0 +1,119 @@
+"""Adding columns to a copy of the workbook that was read.
+
+Only the sheet's own XML is edited. Loading and saving the workbook with a library would drop what that library
+doesn't know, such as shapes and drop-down lists, and the saved values of all formulas.
+"""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
+from xml.parsers import expat
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
+
+from fsqs.data.tables.cells import Cell, as_text
+from fsqs.data.tables.table import Table, Workbook
+from fsqs.data.tables.workbook_writing import storable
+
+
+def write_copy(path: Path, table: Table, book: Workbook, columns: list[Cell], rows: list[list[Cell]]) -> None:
+    """Write `book` with the cells that `columns` and `rows` have beyond the table's, and any renamed headings."""
+    width, header = len(table.columns), 0 if table.headless else len(table.above) + 1
+    with ZipFile(io.BytesIO(book.content)) as source, ZipFile(path, "w", ZIP_DEFLATED) as copy:
+        parts = {book.part: (sheet := _parse(source.read(book.part)))}
+        cells = _cells(sheet)
+        # A formula that gives "" looks empty, and isn't to be written over.
+        last = max(
+            [width, *(c for r, (_, row) in cells.items() if r >= header for c, cell in row.items() if len(cell))]
+        )
+        headings = {index + 1: name for index, name in enumerate(columns[:width]) if name != table.columns[index]}
+        headings |= dict(enumerate(columns[width:], last + 1))
+        if header:
+            _put(*cells[header], header, headings, style=cells[header][1].get(width, Element("c")).get("s"))
+        for number, row in zip(table.row_numbers, rows, strict=True):
+            _put(*cells[number], number, dict(enumerate(row[width:], last + 1)))
+        parts |= {name: _parse(source.read(name)) for name in _table_parts(source, book.part)}
+        for part in parts.values():
+            _extend_ranges(part, header, last, headings)
+        for name in source.namelist():
+            copy.writestr(name, _serialise(parts[name]) if name in parts else source.read(name))
+
+
+def _parse(xml: bytes) -> Element:
+    """Parse without namespaces, which keeps every prefix as it is. Excel refers to some by name."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.Parse(xml, True)
+    return builder.close()
+
+
+def _serialise(root: Element) -> bytes:
+    return tostring(root, "utf-8", xml_declaration=True).replace(b"\r", b"&#13;")
+
+
+def _named(root: Element, name: str) -> list[Element]:
+    return [element for element in root.iter() if element.tag.rpartition(":")[2] == name]
+
+
+def _cells(sheet: Element) -> dict[int, tuple[Element, dict[int, Element]]]:
+    """Give each row, with its cells by column. Both count from 1, and needn't state their position."""
+    rows, number = {}, 0
+    for row in _named(sheet, "sheetData")[0]:
+        number, column, cells = int(float(row.get("r", number + 1))), 0, {}
+        for cell in _named(row, "c"):
+            column = coordinate_to_tuple(cell.attrib["r"])[1] if "r" in cell.attrib else column + 1
+            cells[column] = cell
+        rows[number] = row, cells
+    return rows
+
+
+def _put(
+    row: Element, cells: dict[int, Element], number: int, new: Mapping[int, Cell], style: str | None = None
+) -> None:
+    """Set cells of a row. A string is stored as a string, so that none becomes a formula."""
+    prefix = row.tag.removesuffix("row")
+    for column, given in new.items():
+        if (value := storable(given, number)) is None:
+            continue
+        cell = Element(f"{prefix}c", r=f"{get_column_letter(column)}{number}")
+        if kept := cells.get(column, cell).get("s", style):
+            cell.set("s", kept)
+        if isinstance(value, int | float):
+            cell.set("t", "b" if isinstance(value, bool) else "n")
+            SubElement(cell, f"{prefix}v").text = str(+value)
+        else:
+            cell.set("t", "inlineStr")
+            SubElement(SubElement(cell, f"{prefix}is"), f"{prefix}t", {"xml:space": "preserve"}).text = as_text(value)
+        cells[column] = cell
+    row.attrib.pop("spans", None)
+    row[:] = [cells[column] for column in sorted(cells)]
+
+
+def _table_parts(archive: ZipFile, sheet: str) -> list[str]:
+    """List the parts that define the sheet's Excel tables."""
+    links = get_dependents(archive, get_rels_path(sheet)) if get_rels_path(sheet) in archive.namelist() else []
+    return [link.target for link in links if link.Type.endswith("/table")]
+
+
+def _extend_ranges(part: Element, header: int, last: int, headings: Mapping[int, Cell]) -> None:
+    """Take the new columns into a filter or an Excel table, or sorting it would leave them behind."""
+    added = max([last, *headings]) - last
+    for element in [*_named(part, "dimension"), *_named(part, "autoFilter"), *_named(part, "table")]:
+        if ":" not in element.get("ref", ""):
+            continue
+        area = CellRange(element.attrib["ref"])
+        if area.max_col == last and (area.min_row == header or element.tag.endswith("dimension")):
+            area.expand(right=added)
+            element.set("ref", area.coord)
+        for names in _named(element, "tableColumns") if area.min_row == header else ():
+            while len(names) < area.size["columns"]:
+                SubElement(names, names[0].tag, id=str(max(int(name.attrib["id"]) for name in names) + 1))
+            names.set("count", str(len(names)))
+            for column, name in enumerate(names, area.min_col):
+                if column in headings:
+                    name.set("name", as_text(headings[column]))
