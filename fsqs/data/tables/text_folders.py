@@ -1,7 +1,6 @@
 """A folder that holds a folder of text files per class."""
 
 import logging
-from collections import Counter
 from pathlib import Path
 
 from fsqs.data.folders import split_folders, split_name
@@ -37,8 +36,7 @@ def read_text_folders(folder: Path, split: str | None, encoding: str | None) -> 
             raise unknown_name("split", split, present)
     places = {path: path.relative_to(root).parts[:-1] for root in roots or [folder] for path in _files(root)}
     texts = {path: parts for path, parts in places.items() if parts and path.suffix.lower() in TEXT_SUFFIXES}
-    depths = Counter(map(len, texts.values()))
-    if depths.keys() not in ({1}, {2}):
+    if set(map(len, texts.values())) not in ({1}, {2}) or len(texts) < len(places) / 2:
         raise FsqsError(f"Lay out the texts in {folder} all as CLASS/text.txt, or all as DOMAIN/CLASS/text.txt.")
     if stray := [path.name for path in places if path not in texts]:
         log.warning("%s: left out what is not a text file in a class's folder: %s.", folder.name, quoted(stray, 5))

@@ -179,6 +179,8 @@ def test_a_folder_of_texts_per_class(caplog):
 def test_pictures_with_captions_are_no_folder_of_texts():
     write_texts("set/cat/a.txt", "set/cat/a.png", "set/classes.txt", "set/dog/b.txt", "set/dog/b.png")
     assert not holds_texts(Path("set"))
+    with pytest.raises(FsqsError, match="Lay out the texts"):
+        read_table("set")
 
 
 def test_one_hot_columns_are_named():
