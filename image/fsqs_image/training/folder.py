@@ -1,5 +1,6 @@
 """A training's folder: its best checkpoint, and the state that it resumes from."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ from fsqs.errors import FsqsError
 from fsqs_image.models import checkpoint
 from fsqs_image.models.network import Network
 
+log = logging.getLogger(__name__)
+
+_WITHOUT_CHECKPOINTS = {"history.csv", "curve.png"}  # what a training leaves when its checkpoints are deleted
+
 
 @dataclass(frozen=True)
 class ModelFolder:
@@ -25,7 +30,8 @@ class ModelFolder:
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other processes, refusing one that holds anything else."""
         ours = any((self.path / name).exists() for name in (checkpoint.BEST, checkpoint.STATE))
-        if self.path.is_file() or (not ours and any(self.path.glob("[!.]*"))):
+        names = {path.name for path in self.path.glob("[!.]*")}
+        if self.path.is_file() or (not ours and names not in (set(), _WITHOUT_CHECKPOINTS)):
             raise FsqsError(f"{self.path} holds other files. Choose a new --out.")
         lock = FileLock(self.path / ".lock", timeout=0)
         try:
@@ -61,6 +67,9 @@ class ModelFolder:
         if not (self.path / checkpoint.STATE).exists():
             return []
         tensors, record = self.read(checkpoint.STATE)
+        if not (self.path / checkpoint.BEST).exists():
+            log.warning("%s has lost its best checkpoint, so its training starts again.", self.path)
+            return []
         groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, tensor in tensors.items():
             group, name = key.split("/", 1)
