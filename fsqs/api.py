@@ -111,7 +111,7 @@ def evaluate(
     """Score heads on the same episodes of ready-made vectors. Unlike `run`, it raises if a head fails.
 
     Args:
-        vectors: An array or tensor of shape [N, D].
+        vectors: An array, tensor or sparse matrix of shape [N, D].
         labels: A class for each row, of any type.
         domains: A domain for each row, if the rows have domains.
         heads: Names, heads or functions of one episode. A mapping gives them names of your own.

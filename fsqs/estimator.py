@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -21,21 +22,37 @@ from fsqs.heads.framework.registry import as_head
 from fsqs.system.hardware import Hardware
 from fsqs.tracks import inputs_of
 
+log = logging.getLogger(__name__)
+
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies vectors, or texts if it has an `encoder`.
 
     `head` is a name or a head, and `encoder` a name or an `Encoder`. A transductive head uses all the rows
-    of one `predict` call together, so pass them at once.
+    of one `predict` call together, so pass them at once. `fit` leaves out the rows whose label is `blank_label`,
+    such as the -1 of scikit-learn's semi-supervised estimators.
     """
 
+    blank_label: Any = None  # for estimators that were stored without one
+
     def __init__(
-        self, head: Any = SAFE_HEAD, encoder: str | Encoder | None = None, device: str = "auto", precision: str = "fp32"
+        self,
+        head: Any = SAFE_HEAD,
+        encoder: str | Encoder | None = None,
+        device: str = "auto",
+        precision: str = "fp32",
+        blank_label: Any = None,
     ) -> None:
         self.head = head
         self.encoder = encoder
         self.device = device
         self.precision = precision
+        self.blank_label = blank_label
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def fit(self, X: Any, y: Any) -> FewShotClassifier:
         """Keep the labelled rows. Labels may be of any sortable type, and a class may have one row."""
@@ -45,8 +62,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = column_or_1d(as_array(y), warn=True)
         if labels.dtype != object:
             check_classification_targets(labels)
+        kept = np.array([self.blank_label is None or label != self.blank_label for label in labels], dtype=bool)
         try:
-            classes, codes = np.unique(labels, return_inverse=True)
+            classes, codes = np.unique(labels[kept], return_inverse=True)
         except TypeError as error:
             raise FsqsError("The labels mix types, or some are missing. Fit on the labelled rows alone.") from error
         if any(isinstance(label, str) and not label.strip() for label in classes):
@@ -55,7 +73,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(support, labels)
         if len(classes) < 2:
             raise FsqsError("The labels hold only one class. Give examples of at least two.")
-        self.classes_, self.labels_, self.support_ = classes, codes, support
+        self.classes_, self.labels_, self.support_ = classes, codes, support[kept]
+        if any(str(label) in ("-1", "-1.0") for label in classes):
+            log.warning("The label -1 is taken as a class. If it marks rows that have no label, pass blank_label=-1.")
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

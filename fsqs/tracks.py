@@ -41,6 +41,8 @@ class DataRequest:
     """Permission to fetch a dataset that never downloads unasked."""
     encoding: str | None = None
     """A text file's character encoding. None is detected."""
+    blank_label: str | None = None
+    """A label, such as -1, that marks a table's row as having none."""
 
     def refuse(self, *settings: str) -> None:
         """Refuse those of `settings` that were given, as they mean nothing for this dataset."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsqs.errors import FsqsError
 from fsqs.system.hardware import Hardware
+from fsqs.system.locations import user_path
 from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Flag, Track
 from fsqs_text.datasets.builtin import DATASETS, load_builtin
@@ -48,7 +49,7 @@ class TextTrack(Track):
     encoders = MappingProxyType({**MODELS, "openai:MODEL": "any OpenAI-compatible endpoint"})
 
     def reads(self, source: str) -> bool:
-        return source.startswith("hf:") or Path(source).expanduser().is_file()
+        return source.startswith("hf:") or user_path(source).is_file() or user_path(source).is_dir()
 
     def load(self, request: DataRequest) -> Pool:
         from fsqs_text.datasets.user_table import load_user_dataset

@@ -28,6 +28,7 @@ class _Where:
     label_column: str | None = None
     split: str | None = None
     encoding: str | None = None
+    blank_label: str | None = None
 
 
 @o.also_takes(lambda: o.among(o.dataset_flags(), asdict(_Where())), o.encoder_flags)

@@ -10,13 +10,14 @@ from typer import Option
 
 from fsqs.episodes.protocol import SETTINGS, TYPES, Names
 from fsqs.errors import FsqsError
+from fsqs.system.locations import user_path
 from fsqs.system.naming import parse_value, split_outside_brackets, with_settings
 from fsqs.tracks import Flag, tracks
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Flags = Mapping[str, Flag]
 
-DATASET = "A built-in name, a table, an .npz of vectors, a folder of images, or hf:ORG/NAME."
+DATASET = "A built-in name, a table, an .npz of vectors, a folder of images or texts, or hf:ORG/NAME."
 ENCODER = "A short name, a hub id, a folder or openai:MODEL, with any (key=value). Default: minilm for text."
 DataDir = Annotated[Path | None, Option(help="Holds a folder per dataset. Default: FSQS_DATA_DIR.")]
 Seed = Annotated[int, Option(help="Seeds all that is random.")]
@@ -31,6 +32,7 @@ DATASET_FLAGS: Flags = {
     "drop_small_classes": Flag(bool, "Leave out your classes that are too small."),
     "label_column": Flag(str, "A table's column of labels."),
     "domain_column": Flag(str, "A table's column of domains, or none."),
+    "blank_label": Flag(str, "A label, such as -1, that marks a table's row as having none."),
     "encoding": Flag(str, "A text file's character encoding, such as cp1252. Default: detected."),
 }
 
@@ -74,6 +76,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**values: Any) -> None:
+        values |= {name: user_path(value) for name, value in values.items() if isinstance(value, Path)}
         command(**{name: value for name, value in values.items() if name not in flags or value is not None})
 
     parameters = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]

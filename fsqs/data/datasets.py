@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import read_npz
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
-from fsqs.system.locations import data_dir
+from fsqs.system.locations import data_dir, user_path
 from fsqs.system.naming import parse_name
 from fsqs.system.settings import Seed, build, checked
 from fsqs.tracks import DataRequest, Track, tracks
@@ -34,7 +34,7 @@ def parse_dataset(text: str, folder: Path | None, seed: int, settings: Mapping[s
 def located(request: DataRequest) -> DataRequest:
     """Check that a dataset is built in or exists, looking in the data folder too."""
     source, builtin = request.source, [name for track in tracks() for name in track.datasets]
-    if source in builtin or source.startswith("hf:") or (source and Path(source).expanduser().exists()):
+    if source in builtin or source.startswith("hf:") or (source and user_path(source).exists()):
         return request
     if source and request.data_dir and (request.data_dir / source).exists():
         return replace(request, source=str(request.data_dir / source))
@@ -57,7 +57,7 @@ def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
         request.refuse(*_FOR_READERS)
     elif request.source.lower().endswith(".npz"):
         request.refuse(*_FOR_READERS)
-        pool = read_npz(Path(located(request).source).expanduser())
+        pool = read_npz(user_path(located(request).source))
     else:
         pool = track_of(located(request)).load(located(request))
     pool = replace(pool, drop_small_classes=pool.drop_small_classes or request.drop_small_classes)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from fsqs.system.atomic import atomic_path
 from fsqs.system.digests import content_key
 
 VERSION = 1
+MAX_DENSE_BYTES = 2_000_000_000
 
 
 class Vectors(Inputs):
@@ -45,7 +47,14 @@ class Vectors(Inputs):
 
 
 def as_array(values: Any) -> Any:
-    """Bring a tensor from its device. Anything else is returned as it is."""
+    """Bring a tensor from its device, and make a sparse matrix dense. Anything else is returned as it is."""
+    if hasattr(values, "toarray"):
+        if (size := 4 * math.prod(values.shape)) > MAX_DENSE_BYTES:
+            raise FsqsError(
+                f"Heads need dense vectors, and this sparse matrix would take {size / 1e9:,.1f} GB; the limit is "
+                f"{MAX_DENSE_BYTES / 1e9:g} GB. Reduce its columns first, as with scikit-learn's TruncatedSVD."
+            )
+        return values.astype(np.float32).toarray()
     if not hasattr(values, "detach"):
         return values
     return (values.float() if values.is_floating_point() else values).detach().cpu().numpy()
@@ -53,9 +62,10 @@ def as_array(values: Any) -> Any:
 
 def checked_vectors(vectors: Any) -> NDArray[np.float32]:
     """Return [N, D] float32, naming a row that isn't finite."""
+    vectors = as_array(vectors)
     try:
         with np.errstate(over="ignore"):
-            array = np.ascontiguousarray(as_array(vectors), dtype=np.float32)
+            array = np.ascontiguousarray(vectors, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise FsqsError(f"The vectors must be a rectangular array of numbers: {first_line(error)}") from error
     if array.ndim != 2 or not array.size:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import logging
 import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
 from fsqs.data.pool import Inputs, Rows, conflicting_items, encode_values, first_seen_codes
-from fsqs.data.spelling import comparable
+from fsqs.data.spelling import comparable, fold, likely_slips
 from fsqs.data.tables import Table
 from fsqs.errors import FsqsError
 from fsqs.tracks import inputs_of
@@ -42,7 +41,7 @@ class Problem:
                 for row in source.labelled_rows():
                     label = str(source.labels[row])
                     texts.append(source.texts[row])
-                    labels.append(spelling.setdefault(comparable(label), label))
+                    labels.append(spelling.setdefault(fold(label), label))
                     if labels[-1] != label:
                         log.warning("The label %r is taken as %r.", label, labels[-1])
         codes, names = encode_values(labels)
@@ -71,8 +70,8 @@ class Problem:
             [text] = self.texts.load(np.flatnonzero(self.items == torn[0])[:1])
             log.warning("Texts with more than one label: %d, such as %r.", len(torn), text[:60])
         sizes = dict(zip(self.class_names, np.bincount(self.labels), strict=True))
-        for name, size in sizes.items():
+        for name in sizes:
             if comparable(name) in _PLACEHOLDERS or re.fullmatch(r"#[A-Z/0]+[!?]?", name):
-                log.warning("%r is taken as a class. To have such rows labelled, leave their label empty.", name)
-            elif size == 1 and (near := get_close_matches(name, [n for n in sizes if sizes[n] > 1], 1, 0.8)):
-                log.warning("%r has one example, and is taken as a class. Is it a slip for %r?", name, near[0])
+                log.warning("%r is taken as a class. To have such rows labelled, pass it as --blank-label.", name)
+        for name, near in list(likely_slips(sizes).items())[:10]:
+            log.warning("%r has one example, and is taken as a class. Is it a slip for %r?", name, near)

@@ -82,7 +82,7 @@ def load_builtin(request: DataRequest) -> Pool:
 
 
 def _records(dataset: Builtin, request: DataRequest) -> Iterator[Example]:
-    request.refuse("text_column", "domain_column", "encoding")
+    request.refuse("text_column", "domain_column", "encoding", "blank_label")
     if not request.source.startswith("amazon"):
         request.refuse("label_column")
     elif request.label_column not in (None, *_AMAZON_LABELS):

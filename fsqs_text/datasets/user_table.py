@@ -16,6 +16,7 @@ def load_user_dataset(request: DataRequest) -> Pool:
         domain_column=request.domain_column,
         split=request.split,
         encoding=request.encoding,
+        blank_label=request.blank_label,
     )
     kept = table.labelled_rows(skip_empty=True)
     texts = Texts([table.texts[row] for row in kept])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
 from fsqs.system.hardware import Hardware
+from fsqs.system.locations import user_path
 from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Flag, Track, Training
 from fsqs_image import commands
@@ -38,7 +39,9 @@ class ImageTrack(Track):
 
     def reads(self, source: str) -> bool:
         if not source.startswith("hf:"):
-            return Path(source).expanduser().is_dir()
+            from fsqs.data.tables import holds_texts
+
+            return user_path(source).is_dir() and not holds_texts(user_path(source))
         import datasets
 
         try:

@@ -25,7 +25,7 @@ _CHARACTERS = {
 
 def load_benchmark(request: DataRequest) -> Pool:
     """Read one split's classes and domains: by default, the test split's."""
-    request.refuse("text_column", "label_column", "domain_column", "encoding")
+    request.refuse("text_column", "label_column", "domain_column", "encoding", "blank_label")
     split = request.split or "test"
     if split not in _CHARACTERS:
         raise unknown_name(f"split of {request.source}", split, _CHARACTERS)

@@ -27,7 +27,7 @@ class NoSuchSplitError(FsqsError):
 
 def load_user_dataset(request: DataRequest) -> Pool:
     """Read the requested split. The default is `test` where there is one, and else everything."""
-    request.refuse("text_column")
+    request.refuse("text_column", "blank_label")
     folder = user_path(request.source)
     on_hub = request.source.startswith(HUB_PREFIX)
     parts = hub_parts(request.source) if on_hub else folder_parts(folder)
