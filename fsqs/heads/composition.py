@@ -8,7 +8,7 @@ from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import Traits
 from fsqs.heads.framework.task import Task
 from fsqs.heads.solvers.transport import EXACT_QUERIES
-from fsqs.heads.transforms import Center, Transform, Transport
+from fsqs.heads.transforms import Center, Names, Transform, Transport
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Composed(Head):
     transforms: tuple[Transform, ...]
     head: Head
 
+    batches_by_content = True
+
     def __post_init__(self) -> None:
         for name, value in vars(self.traits()).items():
             object.__setattr__(self, name, value)
@@ -26,15 +28,34 @@ class Composed(Head):
         own = self.head.traits()
         transported = any(isinstance(step, Transport) for step in self.transforms)
         pooled = any(isinstance(step, Center) and step.over == "episode" for step in self.transforms)
-        return Traits(own.transductive or transported or pooled, own.assumes_balance or transported, own.paper)
+        named = Names() in self.transforms
+        return Traits(
+            transductive=own.transductive or transported or pooled,
+            assumes_balance=own.assumes_balance or transported,
+            paper=own.paper,
+            uses_names=own.uses_names or named,
+            needs_names=own.needs_names or named,
+        )
 
     def scores(self, task: Task) -> Tensor:
+        return self.head.logits(self._transformed(task))
+
+    def unknown_scores(self, task: Task) -> Tensor | None:
+        return self.answer(task)[1]
+
+    def answer(self, task: Task) -> tuple[Tensor, Tensor | None]:
+        return self.head.logits_and_unknown_scores(self._transformed(task))
+
+    def warning(self, ways: int, shots: int) -> str | None:
+        return self.head.warning(ways, shots + self.transforms.count(Names()))
+
+    def _transformed(self, task: Task) -> Task:
         over = "episode" if self.transductive else "support"
         steps = [
             replace(step, over=over) if isinstance(step, Center) and not step.over else step  # type: ignore[arg-type]
             for step in self.transforms
         ]
-        return self.head.logits(task.transformed(*steps))
+        return task.transformed(*steps)
 
     def query_limit(self, task: Task) -> int | None:
         exact = any(isinstance(step, Transport) and not step.epsilon for step in self.transforms)

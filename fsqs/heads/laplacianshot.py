@@ -22,6 +22,8 @@ class LaplacianShot(Head, Validated):
     neighbors: PositiveInt = 2
     rounds: NonNegativeInt = 20
 
+    batches_by_content = True
+
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(*CENTER_L2)
         queries = slice(task.n_support, None)

@@ -7,7 +7,7 @@ from torch import Tensor
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
-from fsqs.heads.solvers.geometry import TINY
+from fsqs.heads.solvers.geometry import BLOCK_FLOATS, TINY
 from fsqs.heads.transforms import L2, Center
 from fsqs.system.settings import Positive, Validated
 
@@ -26,3 +26,6 @@ class Matching(Head, Validated):
         task = task.transformed(Center("support"), L2())
         attention = (self.temperature * (task.support @ task.query.mT)).softmax(1)
         return (task.one_hot @ attention).clamp_min(TINY).log().mT
+
+    def query_limit(self, task: Task) -> int:
+        return max(1000, BLOCK_FLOATS // task.n_support)

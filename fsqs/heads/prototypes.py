@@ -7,7 +7,7 @@ from torch import Tensor
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
-from fsqs.heads.solvers.geometry import squared_distances
+from fsqs.heads.solvers.geometry import squared_distances, unit
 from fsqs.heads.transforms import L2, Center
 
 
@@ -30,3 +30,24 @@ class SimpleShot(Head):
 
     def scores(self, task: Task) -> Tensor:
         return Prototypes().scores(task.transformed(Center("support"), L2()))
+
+
+@dataclass(frozen=True)
+class CosinePrototypes(Head):
+    """The nearest class mean by cosine, with minus that cosine as the unknown score: an inductive form of others."""
+
+    temperature: float
+    """A class's logit is this times the cosine."""
+    center: bool = True
+    """Whether to subtract the support's mean first."""
+
+    def scores(self, task: Task) -> Tensor:
+        return self.answer(task)[0]
+
+    def unknown_scores(self, task: Task) -> Tensor:
+        return self.answer(task)[1]
+
+    def answer(self, task: Task) -> tuple[Tensor, Tensor]:
+        task = (task.transformed(Center("support")) if self.center else task).transformed(L2())
+        cosines = unit(task.class_means()) @ task.query.mT
+        return self.temperature * cosines.mT, -cosines.amax(1)

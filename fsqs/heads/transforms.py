@@ -6,8 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
+import torch
 from torch import Tensor
 
+from fsqs.errors import FsqsError
 from fsqs.heads.framework.task import Task
 from fsqs.heads.solvers.geometry import TINY, unit
 from fsqs.heads.solvers.transport import transport_weights
@@ -15,7 +17,10 @@ from fsqs.system.settings import NonNegative, Positive, Validated
 
 
 class Transform(ABC):
-    """A function from task to task. Subclasses are frozen dataclasses, so equal ones share their results."""
+    """A function from task to task, which maps the names as it maps the support.
+
+    Subclasses are frozen dataclasses, so equal ones share their results.
+    """
 
     @abstractmethod
     def __call__(self, task: Task) -> Task: ...
@@ -29,11 +34,14 @@ class Center(Transform):
     """None follows the head."""
 
     def reference(self, task: Task) -> Tensor:
-        """Return the vectors whose statistics are used."""
-        return task.points if self.over == "episode" else task.support
+        """Return the vectors whose statistics are used. The names stand in for an empty support."""
+        if self.over == "episode":
+            return task.points
+        return task.support if task.n_support or task.names is None else task.names
 
     def __call__(self, task: Task) -> Task:
-        return task.with_points(task.points - self.reference(task).mean(1, keepdim=True))
+        mean = self.reference(task).mean(1, keepdim=True)
+        return task.mapped(lambda vectors: vectors - mean)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Standardize(Center, Validated):
         centred = task.transformed(Center(self.over))
         variance = self.reference(centred).square().mean(1, keepdim=True)
         scale = (variance + self.floor * variance.mean(2, keepdim=True)).clamp_min(1e-20).rsqrt()
-        return task.with_points(centred.points * scale)
+        return centred.mapped(scale.mul)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class L2(Transform):
     """Scale each vector to unit length."""
 
     def __call__(self, task: Task) -> Task:
-        return task.with_points(unit(task.points))
+        return task.mapped(unit)
 
 
 @dataclass(frozen=True)
@@ -65,18 +73,41 @@ class Power(Transform, Validated):
     beta: Positive = 0.5
 
     def __call__(self, task: Task) -> Task:
-        return task.with_points(task.points.abs().clamp_min(TINY).pow(self.beta).copysign(task.points))
+        return task.mapped(lambda vectors: vectors.abs().clamp_min(TINY).pow(self.beta).copysign(vectors))
 
 
 @dataclass(frozen=True)
 class Transport(Transform, Validated):
-    """Move each support point to the plan-weighted mean of the queries."""
+    """Move each support point to the plan-weighted mean of the queries. The names move by a plan of their own."""
 
     epsilon: NonNegative = 0.05
 
     def __call__(self, task: Task) -> Task:
-        weights = transport_weights(task.transformed(Center("episode")), self.epsilon)
-        return Task(weights @ task.query, task.labels, task.query, task.ways)
+        support = self._moved(task) if task.n_support else task.support
+        names = None
+        if task.names is not None:
+            names = self._moved(Task(task.names, _each_class(task), task.query, task.ways))
+        return Task(support, task.labels, task.query, task.ways, names=names)
+
+    def _moved(self, task: Task) -> Tensor:
+        return transport_weights(task.transformed(Center("episode")), self.epsilon) @ task.query
+
+
+@dataclass(frozen=True)
+class Names(Transform):
+    """Add each class's name to the support, as one more example."""
+
+    def __call__(self, task: Task) -> Task:
+        if task.names is None:
+            raise FsqsError("names+ needs the classes' names. Give them, as with --names, or leave names+ out.")
+        points = torch.cat([task.support, task.names, task.query], dim=1)
+        labels = torch.cat([task.labels, _each_class(task)], dim=1)
+        return Task.from_points(points, labels, task.ways, names=task.names)
+
+
+def _each_class(task: Task) -> Tensor:
+    """[B, K]: the labels of the names."""
+    return torch.arange(task.ways, device=task.labels.device).expand(len(task.labels), -1)
 
 
 CENTER_L2 = (Center("episode"), L2())
@@ -88,4 +119,5 @@ BY_NAME: dict[str, type[Transform]] = {
     "l2": L2,
     "power": Power,
     "transport": Transport,
+    "names": Names,
 }

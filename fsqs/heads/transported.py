@@ -24,6 +24,8 @@ class TransportedPrototypes(Head, Validated):
 
     epsilon: NonNegative = 0.05
 
+    batches_by_content = True
+
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Center("episode"))
         moved = transport_weights(task, self.epsilon)

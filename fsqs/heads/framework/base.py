@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from fsqs.heads.framework.batching import Answer, in_batches
 from fsqs.heads.framework.catalogue import Traits
-from fsqs.heads.framework.inputs import checked_task
+from fsqs.heads.framework.inputs import checked_task, fit_for
 from fsqs.heads.framework.task import Task
 
 
@@ -22,6 +23,12 @@ class Head(ABC):
     assumes_balance: ClassVar[bool] = False
     """Whether it pushes its predictions towards balanced classes."""
     paper: ClassVar[str] = ""
+    uses_names: ClassVar[bool] = False
+    """Whether it reads `task.names`. It must then answer for classes with no examples, and for an empty support."""
+    needs_names: ClassVar[bool] = False
+    """Whether it can't answer without `task.names`. Declare `uses_names` too."""
+    batches_by_content: ClassVar[bool] = False
+    """Whether the batches of `query_limit` are chosen by the queries' vectors, so that their order doesn't matter."""
     needs_inputs: ClassVar[bool] = False
     """Whether it tunes the encoder, and so needs a task that carries the encoder and the raw inputs."""
     version: ClassVar[int] = 1
@@ -30,6 +37,18 @@ class Head(ABC):
     @abstractmethod
     def scores(self, task: Task) -> Tensor:
         """Return logits [B, Q, K], whose softmax is the head's probabilities."""
+
+    def unknown_scores(self, task: Task) -> Tensor | None:
+        """Return [B, Q], higher for a query that fits no class. With None, queries are ranked by 1 - confidence."""
+        return None
+
+    def answer(self, task: Task) -> tuple[Tensor, Tensor | None]:
+        """Return `scores` and `unknown_scores`. Override it where the two share their work."""
+        return self.scores(task), self.unknown_scores(task)
+
+    def warning(self, ways: int, shots: int) -> str | None:
+        """Return a sentence for reports, if the head is known to collapse with `ways` classes of `shots` examples."""
+        return None
 
     def inductive_form(self) -> Head | None:
         """Return the head that answers when there are fewer queries than classes, if not this one."""
@@ -41,26 +60,38 @@ class Head(ABC):
 
     def traits(self) -> Traits:
         """Return what the head declares."""
-        return Traits(self.transductive, self.assumes_balance, self.paper)
+        return Traits(self.transductive, self.assumes_balance, self.paper, self.uses_names, self.needs_names)
 
-    def __call__(self, support: Any, labels: Any, query: Any) -> Tensor:
-        """[B, S, D], [B, S] in 0..K-1 and [B, Q, D] -> logits [B, Q, K]. Takes tensors or arrays."""
-        return self.logits(checked_task(support, labels, query))
+    def __call__(self, support: Any, labels: Any, query: Any, names: Any = None) -> Tensor:
+        """Return logits [B, Q, K]. Takes tensors or arrays.
+
+        `support` is [B, S, D], its `labels` are [B, S] in 0..K-1, and `query` is [B, Q, D]. `names` is [B, K, D], a
+        vector for each class's name. With names, a head that uses them takes an empty support too.
+        """
+        return self.logits(checked_task(support, labels, query, names))
 
     def logits(self, task: Task) -> Tensor:
         """Run `scores`, unless there are too few queries for it, or too many at once."""
         if task.n_queries < task.ways and (fallback := self.inductive_form()):
             return fallback.logits(task)
-        limit = self.query_limit(task)
-        if limit is None or task.n_queries <= limit:
-            return self.scores(task)
-        # Every batch strides over all the queries, so a file sorted by class still gives mixed batches.
-        stride = math.ceil(task.n_queries / limit)
-        logits = task.query.new_empty(len(task.query), task.n_queries, task.ways)
-        for start in range(stride):
-            part = Task(task.support, task.labels, task.query[:, start::stride], task.ways)
-            logits[:, start::stride] = self.scores(part)
-        return logits
+        return _run(self, lambda part: (self.scores(part), None), task)[0]
+
+    def logits_and_unknown_scores(self, task: Task) -> tuple[Tensor, Tensor | None]:
+        """Run `answer`, as `logits` runs `scores`."""
+        if type(self).logits is not Head.logits:  # the head has its own rule for when `scores` runs
+            with torch.autocast(task.query.device.type, enabled=False):
+                task = fit_for(self.traits(), task)
+                return self.logits(task), self.unknown_scores(task)
+        if task.n_queries < task.ways and (fallback := self.inductive_form()):
+            return fallback.logits_and_unknown_scores(task)
+        return _run(self, self.answer, task)
+
+
+def _run(head: Head, answer: Callable[[Task], Answer], task: Task) -> Answer:
+    """Call `answer` in full precision, whatever the caller's autocast, and within the head's limit."""
+    with torch.autocast(task.query.device.type, enabled=False):
+        task = fit_for(head.traits(), task)
+        return in_batches(answer, task, head.query_limit(task), head.batches_by_content)
 
 
 class EpisodeHead(Head):

@@ -14,6 +14,8 @@ class Traits:
     transductive: bool
     assumes_balance: bool
     paper: str
+    uses_names: bool = False
+    needs_names: bool = False
 
     @property
     def kind(self) -> str:
@@ -26,6 +28,8 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "simpleshot": ("prototypes:SimpleShot", Traits(False, False, "Wang et al. 2019")),
     "matching": ("matching:Matching", Traits(False, False, "Vinyals et al. 2016")),
     "ce": ("gradient:CrossEntropy", Traits(False, False, "Colombo et al. 2023")),
+    "logistic": ("logistic:Logistic", Traits(False, False, "Cox 1958")),
+    "knn": ("nearest_neighbor:NearestNeighbor", Traits(False, False, "Cover and Hart 1967")),
     "tp": ("transported:TransportedPrototypes", Traits(True, True, "Bennequin et al. 2021")),
     "pt-map": ("pt_map:PTMap", Traits(True, True, "Hu et al. 2021")),
     "propagation": ("propagation:Propagation", Traits(True, False, "Liu et al. 2019")),
@@ -38,6 +42,10 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "tim": ("tim:TIM", Traits(True, True, "Boudiaf et al. 2020")),
     "alpha-tim": ("alpha_tim:AlphaTIM", Traits(True, False, "Veilleux et al. 2021")),
     "fisher-rao": ("fisher_rao:FisherRao", Traits(True, True, "Colombo et al. 2023")),
+    "oslo": ("oslo:Oslo", Traits(True, False, "Boudiaf et al. 2023")),
+    "protolp": ("protolp:ProtoLP", Traits(True, True, "Zhu and Koniusz 2023")),
+    "bavardage": ("bavardage:Bavardage", Traits(True, False, "Hu et al. 2023")),
+    "stata": ("stata:StatA", Traits(True, False, "Zanella et al. 2025", uses_names=True, needs_names=True)),
     "adaptive": ("adaptive:Adaptive", Traits(True, False, "fsqs")),
 }
 
@@ -50,6 +58,7 @@ TRANSFORMS = {
     "l2": "scale to unit length",
     "power": "signed square root of each coordinate",
     "transport": "move the support onto the queries by optimal transport",
+    "names": "add each class's name to the support, as one more example",
 }
 
 

@@ -1,5 +1,7 @@
 """Asking a head for its answers, and checking them."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,16 +19,58 @@ def probabilities(
     labels: NDArray[np.int64],
     query: NDArray[np.float32],
     device: torch.device,
+    names: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float64]:
-    """Answer one episode of any size: [S, D], [S] and [Q, D] -> [Q, K]."""
-    tensors = (torch.tensor(array, device=device)[None] for array in (support, labels, query))
+    """Answer one episode of any size: [S, D], [S] and [Q, D], and perhaps names [K, D] -> [Q, K]."""
     with torch.no_grad():
-        return checked_logits(head, checked_task(*tensors))[0].double().softmax(1).cpu().numpy()
+        return _softmax(checked_logits(head, _episode(device, support, labels, query, names)))
+
+
+def probabilities_and_unknown_scores(
+    head: Head,
+    support: NDArray[np.float32],
+    labels: NDArray[np.int64],
+    query: NDArray[np.float32],
+    device: torch.device,
+    names: NDArray[np.float32] | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """As `probabilities`, with unknown scores [Q] too: the head's own, or else 1 minus its confidence."""
+    with torch.no_grad():
+        logits, unknown = checked_answer(head, _episode(device, support, labels, query, names))
+    answers = _softmax(logits)
+    return answers, 1 - answers.max(1) if unknown is None else unknown[0].double().cpu().numpy()
 
 
 def checked_logits(head: Head, task: Task) -> Tensor:
     """Run a head, and refuse an answer of the wrong shape or with no valid probabilities."""
-    logits = torch.as_tensor(head.logits(task))
+    return _valid_logits(head.logits(task), task)
+
+
+def checked_answer(head: Head, task: Task) -> tuple[Tensor, Tensor | None]:
+    """As `checked_logits`, with the head's unknown scores [B, Q] too, if it gives any."""
+    logits, unknown = head.logits_and_unknown_scores(task)
+    return _valid_logits(logits, task), None if unknown is None else _valid_unknown_scores(unknown, task)
+
+
+def _episode(device: torch.device, *arrays: NDArray[Any] | None) -> Task:
+    return checked_task(*(None if array is None else torch.tensor(array, device=device)[None] for array in arrays))
+
+
+def _softmax(logits: Tensor) -> NDArray[np.float64]:
+    return logits[0].double().softmax(1).cpu().numpy()
+
+
+def _valid_unknown_scores(given: Any, task: Task) -> Tensor:
+    scores, expected = torch.as_tensor(given), [len(task.labels), task.n_queries]
+    if list(scores.shape) != expected:
+        raise FsqsError(f"The head returned unknown scores of shape {list(scores.shape)}, not [B, Q] = {expected}.")
+    if not scores.isfinite().all():
+        raise FsqsError("The head returned NaN or infinite unknown scores. Try it with fsqs.check_head.")
+    return scores if scores.is_floating_point() else scores.float()
+
+
+def _valid_logits(given: Any, task: Task) -> Tensor:
+    logits = torch.as_tensor(given)
     expected = [len(task.labels), task.n_queries, task.ways]
     if list(logits.shape) != expected:
         raise FsqsError(f"The head returned shape {list(logits.shape)}, not [B, Q, ways] = {expected}.")

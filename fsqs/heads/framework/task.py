@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -20,23 +20,30 @@ class Task:
     """
 
     support: Tensor
-    """[B, S, D]"""
+    """[B, S, D]. With `names`, S may be 0."""
     labels: Tensor
-    """[B, S], in 0..ways-1; every class occurs"""
+    """[B, S], in 0..ways-1; every class occurs, unless there are `names`"""
     query: Tensor
     """[B, Q, D]"""
     ways: int
+    names: Tensor | None = field(default=None, kw_only=True)
+    """[B, K, D]: a vector for each class's name or description, in the order of the labels' numbers"""
 
     @classmethod
-    def from_points(cls, points: Tensor, labels: Tensor, ways: int) -> Task:
+    def from_points(cls, points: Tensor, labels: Tensor, ways: int, *, names: Tensor | None = None) -> Task:
         """Make a task from [B, S + Q, D], the support first."""
-        task = cls(points[:, : labels.shape[1]], labels, points[:, labels.shape[1] :], ways)
+        task = cls(points[:, : labels.shape[1]], labels, points[:, labels.shape[1] :], ways, names=names)
         task.__dict__["points"] = points
         return task
 
     def with_points(self, points: Tensor) -> Task:
-        """Return the same episodes with other vectors."""
+        """Return the same episodes with other vectors, and without names, which would no longer match them."""
         return Task.from_points(points, self.labels, self.ways)
+
+    def mapped(self, function: Callable[[Tensor], Tensor]) -> Task:
+        """Apply a function of single vectors, [B, n, D] -> [B, n, D'], to the support, the queries and the names."""
+        names = None if self.names is None else function(self.names)
+        return Task.from_points(function(self.points), self.labels, self.ways, names=names)
 
     @property
     def n_support(self) -> int:

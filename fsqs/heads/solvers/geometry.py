@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 TINY = 1e-30
+BLOCK_FLOATS = 2**24
+"""How many pairs of points to compare at once, where the work can be split."""
 
 
 def squared_norms(vectors: Tensor) -> Tensor:
@@ -27,6 +29,18 @@ def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     left, right = left - origin, right - origin
     norms = squared_norms(left)[:, :, None] + squared_norms(right)[:, None]
     return torch.baddbmm(norms, left, right.mT, alpha=-2).clamp_min(0)
+
+
+def principal_coordinates(points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Rotate [B, n, D] onto its R = min(n, D) principal axes through the origin, the weakest first.
+
+    Returns the coordinates [B, n, R], their sums of squares [B, 1, R], and the eigenvectors of the smaller product
+    of the points with themselves: that is [B, n, n] if n ≤ D, and otherwise [B, D, D].
+    """
+    few = points.shape[1] <= points.shape[2]
+    squares, vectors = torch.linalg.eigh(points @ points.mT if few else points.mT @ points)
+    squares = squares.clamp_min(0)[:, None]
+    return vectors * squares.sqrt() if few else points @ vectors, squares, vectors
 
 
 class Span:

@@ -1,0 +1,47 @@
+"""Answering more queries than a head takes at once."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.framework.task import Task
+
+Answer = tuple[Tensor, Tensor | None]
+"""Logits [B, Q, K], and unknown scores [B, Q] if the head gives any."""
+
+
+def in_batches(answer: Callable[[Task], Answer], task: Task, limit: int | None, by_content: bool) -> Answer:
+    """Call `answer` on batches of at most `limit` queries, each of which strides over all the queries.
+
+    With `by_content`, the queries are first sorted by a key of their vectors, so that the same rows in any order
+    make the same batches. Equal rows may fall in different batches, so they all take the answer of the first.
+    """
+    if limit is None or task.n_queries <= limit:
+        return answer(task)
+    positions = torch.arange(task.n_queries, device=task.query.device)
+    keys = _content_keys(task.query) if by_content else positions.repeat(len(task.query), 1)
+    sorted_keys, order = keys.sort(1)
+    episodes = torch.arange(len(keys), device=keys.device)[:, None]
+
+    stride = math.ceil(task.n_queries / limit)
+    batches = [positions[start::stride] for start in range(stride)]
+    answers = [
+        answer(Task(task.support, task.labels, task.query[episodes, order[:, ranks]], task.ways, names=task.names))
+        for ranks in batches
+    ]
+    places = torch.cat(batches).argsort()[torch.searchsorted(sorted_keys, keys)]
+
+    def joined(parts: list[Tensor]) -> Tensor:
+        return torch.cat(parts, dim=1)[episodes, places]
+
+    unknown = [scores for _, scores in answers if scores is not None]
+    return joined([logits for logits, _ in answers]), joined(unknown) if unknown else None
+
+
+def _content_keys(query: Tensor) -> Tensor:
+    """[B, Q]: each vector's projection on one arbitrary direction. Unlike a hash, it barely moves with rounding."""
+    direction = torch.arange(1, query.shape[2] + 1, device=query.device, dtype=torch.float64).square().sin()
+    # A matrix product would round a row differently according to its position.
+    return torch.cat([(part * direction).sum(2) for part in query.detach().split(4096, dim=1)], dim=1)
