@@ -35,7 +35,7 @@ class Bavardage(Head, Validated):
     """How many variational updates to make."""
     temperature: Positive = 50.0
     """The sharpness of the assignments, along a direction in which the classes don't vary."""
-    whitening: NonNegative = 20.0
+    whitening: NonNegative = 100.0
     """Distances are measured by the inverse of I + whitening × the covariance within the classes."""
     start_rounds: NonNegativeInt = 4
     """The rounds of soft k-means."""

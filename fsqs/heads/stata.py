@@ -10,7 +10,7 @@ from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import CosinePrototypes
-from fsqs.heads.solvers.geometry import TINY, unit
+from fsqs.heads.solvers.geometry import TINY, floored_softmax, unit
 from fsqs.heads.transforms import L2, Names
 from fsqs.system.settings import NonNegative, NonNegativeInt, Positive, PositiveInt, Validated
 
@@ -31,7 +31,7 @@ class StatA(Head, Validated):
 
     rounds: NonNegativeInt = 10
     """How often the Gaussians are updated."""
-    temperature: Positive = 30.0
+    temperature: Positive = 20.0
     """The sharpness of the prior. The paper's 100 suits CLIP, whose cosines lie close together."""
     alpha: Positive = 1.0
     """How many queries an anchor is worth."""
@@ -53,14 +53,14 @@ class StatA(Head, Validated):
             sizes = assignments.sum(2, keepdim=True)
             return (assignments @ squares + means * (sizes * means - 2 * (assignments @ query))).clamp_min(0)
 
-        assignments = _softmax(prior)
+        assignments = floored_softmax(prior)
         anchor_variances = scatter(assignments, anchors).sum(1, keepdim=True) / task.n_queries
         means, variances = anchors, anchor_variances
         for _ in range(self.rounds + 1):
             unary = prior + _LIKELIHOOD_WEIGHT * _log_likelihoods(query, squares, means, variances)
             for _ in range(_SWEEPS):
                 logits = unary.add(graph.votes(assignments), alpha=self.weight)
-                assignments = _softmax(logits)
+                assignments = floored_softmax(logits)
             wins = (logits == logits.amax(1, keepdim=True)).sum(2, keepdim=True).to(query.dtype)
             trust = wins / (wins + self.alpha)
             means = unit(anchors.lerp(unit(assignments @ query), trust))
@@ -96,8 +96,3 @@ def _log_likelihoods(query: Tensor, squares: Tensor, means: Tensor, variances: T
     precisions = variances.clamp_min(1e-8).reciprocal()
     offsets = (means.square() * precisions - precisions.log()).sum(2, keepdim=True)
     return (means * precisions) @ query.mT - (precisions @ squares.mT + offsets) / 2
-
-
-def _softmax(logits: Tensor) -> Tensor:
-    """A softmax over the classes that keeps clear of slow denormal numbers."""
-    return logits.clamp_min(logits.amax(1, keepdim=True) - 40).softmax(1)

@@ -20,6 +20,11 @@ def unit(vectors: Tensor) -> Tensor:
     return vectors / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_min(1e-18)
 
 
+def floored_softmax(logits: Tensor) -> Tensor:
+    """A softmax over the middle axis whose results are never 0, nor slow denormal numbers."""
+    return logits.clamp_min(logits.amax(1, keepdim=True) - 40).softmax(1)
+
+
 def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     """[B, M, D] and [B, N, D] -> [B, M, N].
 

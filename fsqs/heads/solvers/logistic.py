@@ -13,7 +13,12 @@ from torch.nn.functional import pad
 
 from fsqs.heads.solvers.geometry import TINY, principal_coordinates
 
-_MEMORY = 6
+_MEMORY = 3
+"""How many past steps L-BFGS keeps. More save no steps here."""
+_REFRESH = 3
+"""How many steps share a preconditioner."""
+_LONGEST_STEP = 6.0
+"""The most that a step may raise a logit. With many classes, a full first step saturates the softmax."""
 _MOST_STEPS = 2000
 _MOST_HALVINGS = 30
 
@@ -69,16 +74,31 @@ class _Objective:
         """[B, 1, 1]"""
         return _dot(parameters * self.penalty, parameters) / 2 - _dot(self.targets, log_p)
 
-    def derivatives(self, parameters: Tensor, log_p: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the gradient, and the Hessian's diagonal if all points and classes had the mean curvature."""
-        p = log_p.clamp_min(-40).exp_()  # the floor keeps clear of slow denormal numbers
-        weighted = p * self.masses
-        curvature = (weighted * (1 - p)).sum((1, 2), keepdim=True) + self.rounding
-        residuals = weighted.sub_(self.targets)
+    def gradient(self, parameters: Tensor, p: Tensor) -> Tensor:
+        """[B, K, R + 1]"""
+        residuals = (p * self.masses).sub_(self.targets)
         # A point's residuals sum to 0. Restoring that recovers the digits that a probability near 1 has lost.
         residuals.addcmul_(p, residuals.sum(1, keepdim=True), value=-1)
-        gradient = torch.baddbmm(parameters * self.penalty, residuals, self.features)
-        return gradient, torch.addcmul(self.penalty, curvature / max(1, p.shape[1] - 1), self.mean_squares)
+        return torch.baddbmm(parameters * self.penalty, residuals, self.features)
+
+
+class _Preconditioner:
+    """An approximate inverse of the Hessian, class by class.
+
+    A class's curvature comes from the points near its border. About their mean, its bias is independent of its
+    weights, and their spread is taken as that of all the points.
+    """
+
+    def __init__(self, objective: _Objective, p: Tensor) -> None:
+        curvatures = (1 - p).mul_(p).mul_(objective.masses)
+        totals = curvatures.sum(2, keepdim=True) + objective.rounding
+        self.means = curvatures @ objective.features * objective.penalty / totals
+        self.diagonal = torch.addcmul(objective.penalty, totals, objective.mean_squares)
+
+    def __call__(self, gradient: Tensor) -> Tensor:
+        step = torch.addcmul(gradient, self.means, gradient[..., -1:], value=-1).div_(self.diagonal)
+        step[..., -1:] -= (self.means * step).sum(2, keepdim=True)
+        return step - step.mean(1, keepdim=True)  # what all classes share changes no probability
 
 
 class _Step(NamedTuple):
@@ -93,34 +113,38 @@ def _minimize(objective: _Objective, tolerance: float) -> Tensor:
     parameters = objective.targets.new_zeros(*objective.targets.shape[:2], objective.features.shape[2])
     log_p = torch.zeros_like(objective.targets).log_softmax(1)
     value = objective.value(parameters, log_p)
-    gradient, diagonal = objective.derivatives(parameters, log_p)
+    p = log_p.exp()
+    gradient = objective.gradient(parameters, p)
     history: deque[_Step] = deque(maxlen=_MEMORY)
     going = torch.ones_like(value, dtype=torch.bool)
-    for _ in range(_MOST_STEPS):
-        direction = _direction(gradient, diagonal, history)
+    for done in range(_MOST_STEPS):
+        if done % _REFRESH == 0:
+            preconditioner = _Preconditioner(objective, p)
+        direction = _direction(gradient, preconditioner, history)
         slope = _dot(direction, gradient)
         going &= slope < -(tolerance**2) * value
         if not going.any():
             break
         move, log_p, value = _line_search(objective, parameters, log_p, value, direction.where(going, 0), slope * going)
         parameters, previous = parameters + move, gradient
-        gradient, diagonal = objective.derivatives(parameters, log_p)
+        p = log_p.clamp_min(-40).exp_()  # the floor keeps clear of slow denormal numbers
+        gradient = objective.gradient(parameters, p)
         change = gradient - previous
         curvature = _dot(move, change)
         history.append(_Step(move, change, curvature.reciprocal().where(curvature > TINY, 0)))
     return parameters
 
 
-def _direction(gradient: Tensor, diagonal: Tensor, history: deque[_Step]) -> Tensor:
-    """L-BFGS's two loops, around the diagonal as the last step rescales it."""
+def _direction(gradient: Tensor, preconditioner: _Preconditioner, history: deque[_Step]) -> Tensor:
+    """L-BFGS's two loops, around the preconditioner as the last step rescales it."""
     direction, amounts = -gradient, []
     for step in reversed(history):
         amounts.append(step.inverse * _dot(step.move, direction))
         direction.addcmul_(amounts[-1], step.change, value=-1)
+    direction = preconditioner(direction)
     if history:
-        scale = history[-1].inverse * _dot(history[-1].change / diagonal, history[-1].change)
-        diagonal = diagonal * scale.where(scale > 0, 1)
-    direction /= diagonal
+        scale = history[-1].inverse * _dot(preconditioner(history[-1].change), history[-1].change)
+        direction /= scale.where(scale > 0, 1)
     for step, amount in zip(history, reversed(amounts), strict=True):
         direction.addcmul_(amount - step.inverse * _dot(step.change, direction), step.move)
     return direction
@@ -130,7 +154,8 @@ def _line_search(
     objective: _Objective, parameters: Tensor, log_p: Tensor, value: Tensor, direction: Tensor, slope: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Halve each episode's step until its objective falls. Return the step, and the new `log_p` and objective."""
-    logit_change, length = direction @ objective.features.mT, torch.ones_like(value)
+    logit_change = direction @ objective.features.mT
+    length = _LONGEST_STEP / logit_change.amax((1, 2), keepdim=True).clamp_min(_LONGEST_STEP)
     ceiling = value * (1 + 1e-6) + objective.rounding
     for _ in range(_MOST_HALVINGS):
         move, new_log_p = length * direction, torch.addcmul(log_p, length, logit_change).log_softmax(1)
