@@ -26,7 +26,7 @@ from fsqs.benchmark.evaluation import answer
 from fsqs.benchmark.metrics import macro_f1
 from fsqs.episodes.protocol import Protocol
 from fsqs.episodes.sampler import Sampler
-from fsqs.heads.framework.catalogue import HEADS
+from fsqs.heads.framework.registry import expanded
 from tests.heads import plain_heads
 
 Peer = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], Any]
@@ -117,7 +117,8 @@ def main() -> None:
         )
     (adaptive, _), (tim_seconds, _) = race(partial(episodes.ours, ["adaptive"]), partial(episodes.ours, ["tim"]))
     print(f"adaptive: {adaptive:.2f} s; tim {tim_seconds:.2f} s")
-    print(f"all {len(HEADS)} heads: {race(partial(episodes.ours, list(HEADS)), repeats=1)[0][0]:.1f} s")
+    every = expanded(["all"])
+    print(f"all {len(every)} heads: {race(partial(episodes.ours, every), repeats=1)[0][0]:.1f} s")
     if "--no-quality" not in sys.argv:
         quality(episodes)
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from benchmarks.speed.timing import measure_process
-from fsqs.heads.framework.catalogue import HEADS
+from fsqs.heads.framework.registry import expanded
 
 MAIN_JOB = "run --dataset banking77 --encoder minilm --heads proto,tp,ce,tim,fisher-rao"
 TOY = """
@@ -56,7 +56,7 @@ def scaling() -> None:
 
 
 def large() -> None:
-    for head in HEADS:
+    for head in expanded(["all"]):
         for rows in (25_000, 100_000):
             data = TOY.format(rows=385 + rows, classes=77, dimensions=384)
             work = f"fsqs.FewShotClassifier({head!r}).fit(vectors[:385], labels[:385]).predict(vectors[385:])"

@@ -27,10 +27,7 @@ def _heads() -> Lines:
 
         found[point.name] = head(point.name).traits()
     return [
-        *(
-            (name, t.kind, "assumes balanced queries" if t.assumes_balance else "", t.paper)
-            for name, t in found.items()
-        ),
+        *((name, traits.kind, traits.remarks, traits.paper) for name, traits in found.items()),
         ("trained", "", "", "the head that a checkpoint was trained with"),
     ]
 

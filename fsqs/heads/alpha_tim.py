@@ -38,3 +38,8 @@ class AlphaTIM(GradientHead):
         # exp(log) is several times as fast as pow, and the floor keeps clear of slow denormal numbers.
         powers = p.log().mul_(a - 1).clamp_min_(-40).exp_()
         return (p.mean(2, keepdim=True).pow_(a - 1) - powers).mul_(self.weight * a / (a - 1) / p.shape[2])
+
+    def warning(self, ways: int, shots: int) -> str | None:
+        if ways >= 60 and shots < 2:
+            return "With one example each of 60 or more classes, alpha-tim can fall far below the nearest class mean."
+        return None

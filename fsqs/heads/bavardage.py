@@ -33,8 +33,8 @@ class Bavardage(Head, Validated):
 
     rounds: PositiveInt = 5
     """How many variational updates to make."""
-    temperature: Positive = 50.0
-    """The sharpness of the assignments, along a direction in which the classes don't vary."""
+    temperature: Positive = 100.0
+    """The sharpness of the assignments, along a direction in which the classes don't vary. The authors have 50."""
     whitening: NonNegative = 100.0
     """Distances are measured by the inverse of I + whitening × the covariance within the classes."""
     start_rounds: NonNegativeInt = 4

@@ -7,7 +7,7 @@ from torch import Tensor
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import Traits
 from fsqs.heads.framework.task import Task
-from fsqs.heads.solvers.transport import EXACT_QUERIES
+from fsqs.heads.solvers.transport import EXACT_QUERIES, transport_warning
 from fsqs.heads.transforms import Center, Names, Transform, Transport
 
 
@@ -47,7 +47,9 @@ class Composed(Head):
         return self.head.logits_and_unknown_scores(self._transformed(task))
 
     def warning(self, ways: int, shots: int) -> str | None:
-        return self.head.warning(ways, shots + self.transforms.count(Names()))
+        warnings = [transport_warning(ways, step.epsilon) for step in self.transforms if isinstance(step, Transport)]
+        warnings.append(self.head.warning(ways, shots + self.transforms.count(Names())))
+        return " ".join(dict.fromkeys(filter(None, warnings))) or None
 
     def _transformed(self, task: Task) -> Task:
         over = "episode" if self.transductive else "support"

@@ -24,3 +24,8 @@ class Entropy(GradientHead):
 
     def regularizer_gradient(self, p: Tensor) -> Tensor:
         return p.log().mul_(-self.weight / p.shape[2])
+
+    def warning(self, ways: int, shots: int) -> str | None:
+        if ways >= 60 and shots < 2:
+            return "With one example each of 60 or more classes, entropy can put most queries in a few classes."
+        return None

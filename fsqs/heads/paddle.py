@@ -1,6 +1,7 @@
 """PADDLE."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor
 
@@ -12,7 +13,7 @@ from fsqs.heads.solvers.geometry import TINY, floored_softmax
 from fsqs.heads.transforms import Center
 from fsqs.system.settings import NonNegative, NonNegativeInt, Positive, Validated
 
-_SHARPNESS = 50
+_CONTRAST = 45
 
 
 @declared("paddle")
@@ -20,35 +21,48 @@ _SHARPNESS = 50
 class Paddle(Head, Validated):
     """Soft k-means that learns the class proportions, and favours few classes (Martin et al. 2022).
 
-    Each round takes u = softmax(-50 temperature d + weight log m), where m is the mean of u over the queries, and
+    Each round takes u = softmax(-temperature d / 2 + weight log m), where m is the mean of u over the queries, and
     then the means of the support and the queries. As in the paper, each dimension is first divided by its range. No
     range counts as less than a quarter of the mean range, so that a flat dimension's noise isn't blown up.
 
-    The paper leaves the distances d at the scale that results. On a sentence encoder's vectors that is so soft that
-    the means merge, and one class takes every query. So the points are scaled to a mean squared length of 1 here.
+    The paper leaves the distances d at the scale that results. With many classes that is so soft that the means
+    merge, and one class takes every query. So `rescale` gives each episode the same contrast between classes.
     """
 
     rounds: NonNegativeInt = 100
     """How often the means and the proportions are updated."""
     temperature: Positive = 1.0
     """A factor on the distances."""
-    weight: NonNegative = 4.0
-    """The paper's lambda over the number of queries. The larger it is, the fewer classes are predicted."""
+    weight: NonNegative = 3.0
+    """The paper's lambda over the number of queries, which it sets to 1. A larger one predicts fewer classes."""
+    rescale: bool = True
+    """Whether to scale d / 2 so that, at the start, a query's nearest class leads its average class by 45."""
 
     version = 2
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A head that was stored before `weight` and `rescale` existed keeps the answers that it gave."""
+        vars(self).update({"weight": 1.0, "rescale": False} | state)
 
     def scores(self, task: Task) -> Tensor:
         points = task.transformed(Center("episode")).points
         ranges = points.amax(1, keepdim=True) - points.amin(1, keepdim=True)
         task = task.with_points(points / ranges.maximum(ranges.mean(2, keepdim=True) / 4).clamp_min(TINY))
-        scale = -_SHARPNESS * self.temperature / task.span.squared_norms.mean(2, keepdim=True).clamp_min(1e-12)
 
-        logits = scale * task.query_distances(task.mean_weights())
+        distances = task.query_distances(task.mean_weights())
+        scale = -self.temperature * self._scale(distances, points.shape[2])
+        logits = scale * distances
         for _ in range(self.rounds):
             assignments = floored_softmax(logits)
             prior = self.weight * assignments.mean(2, keepdim=True).log()
-            logits = prior.addcmul(task.query_distances(task.mean_weights(assignments)), scale)
+            logits = prior + scale * task.query_distances(task.mean_weights(assignments))
         return logits.mT
+
+    def _scale(self, distances: Tensor, dimensions: int) -> Tensor | float:
+        if not self.rescale:
+            return max(1, 256 / dimensions) / 2  # vectors shorter than an encoder's count as 256 dimensions
+        lead = distances.mean(1, keepdim=True) - distances.amin(1, keepdim=True)
+        return _CONTRAST / lead.mean(2, keepdim=True).clamp_min(1e-6)
 
     def inductive_form(self) -> Head:
         return SimpleShot()

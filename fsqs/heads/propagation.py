@@ -47,7 +47,9 @@ class Propagation(Head, Validated):
             spread = propagate(weights, labels, self.neighbors, self.alpha)
         else:
             graphs = (self._sparse_graph(Span(points[None])) for points in task.points.detach())
-            spread = torch.stack([_propagate_sparse(*episode, self.alpha) for episode in zip(graphs, labels, strict=True)])
+            spread = torch.stack(
+                [_propagate_sparse(*episode, self.alpha) for episode in zip(graphs, labels, strict=True)]
+            )
         return spread.clamp_min(TINY).log()
 
     def _scale(self, distances: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import Prototypes
-from fsqs.heads.solvers.transport import EXACT_QUERIES, transport_weights
+from fsqs.heads.solvers.transport import EXACT_QUERIES, transport_warning, transport_weights
 from fsqs.heads.transforms import Center
 from fsqs.system.settings import NonNegative, Validated
 
@@ -34,6 +34,9 @@ class TransportedPrototypes(Head, Validated):
 
     def query_limit(self, task: Task) -> int | None:
         return None if self.epsilon else EXACT_QUERIES
+
+    def warning(self, ways: int, shots: int) -> str | None:
+        return transport_warning(ways, self.epsilon)
 
     def inductive_form(self) -> Head:
         return Prototypes()

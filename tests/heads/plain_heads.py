@@ -7,7 +7,8 @@ import numpy as np
 import ot
 import torch
 from scipy.spatial.distance import cdist
-from scipy.special import expit, softmax
+from scipy.special import digamma, expit, softmax
+from sklearn.linear_model import LogisticRegression
 
 
 def distances(left, right):
@@ -118,14 +119,104 @@ def laplacianshot(S, y, Q):
     return logits
 
 
-def paddle(S, y, Q):
+def paddle(S, y, Q, weight=3, rescale=True):
     scale = np.ptp(np.vstack([S, Q]), axis=0)
     S, Q = S / scale, Q / scale
-    logits = proto(S, y, Q) / 2
+    d = -proto(S, y, Q)
+    factor = 45 / (d.mean(1) - d.min(1)).mean() if rescale else 1 / 2
+    logits = -factor * d
     for _ in range(100):
         u = softmax(logits, axis=1)
-        logits = -distances(Q, joint_means(S, y, Q, u)) / 2 + np.log(u.mean(0))
+        logits = -factor * distances(Q, joint_means(S, y, Q, u)) + weight * np.log(u.mean(0))
     return logits
+
+
+def logistic(S, y, Q, C=100, tol=1e-10):
+    return LogisticRegression(C=C, tol=tol, max_iter=10_000).fit(S, y).predict_log_proba(Q)
+
+
+def knn(S, y, Q):
+    """Return the logits, and the unknown scores."""
+    cosines = l2(Q) @ l2(S).T
+    return 20 * np.stack([cosines[:, y == k].max(1) for k in np.unique(y)], axis=1), -cosines.max(1)
+
+
+def oslo(S, y, Q):
+    """Return the logits, and the unknown scores."""
+    S, Q = centred(S, Q)
+    w = means(S, one_hot(y))
+    z = np.full((len(Q), len(w)), 1 / len(w))
+    for _ in range(2):
+        s = Q @ l2(w).T
+        e = expit((z * s).sum(1, keepdims=True) / 0.05)
+        z = softmax(e * s / 0.1, axis=1)
+        w = joint_means(S, y, Q, e * z)
+    return Q @ l2(w).T / 0.1, 1 - e[:, 0]
+
+
+def protolp(S, y, Q):
+    X = l2(np.sign(np.vstack([S, Q])) * np.abs(np.vstack([S, Q])) ** 0.5)
+    X = X @ np.linalg.svd(X, full_matrices=False)[2][:40].T
+    S, Q = centred(X[: len(S)], X[len(S) :])
+    Y = one_hot(y)
+    w = l2(means(S, Y))
+
+    def balanced(cost, epsilon):
+        return ot.sinkhorn(np.ones(len(Q)), np.full(len(w), len(Q) / len(w)), cost, epsilon, stopThr=1e-5, warn=False)
+
+    for _ in range(20):
+        u = balanced(distances(Q, w), 0.1)
+        Z = np.vstack([Y, u])
+        L = np.eye(len(w)) - Z.T @ Z / Z.sum(0)
+        P = balanced(-np.log(u @ np.linalg.solve(Y.T @ Y + L, Y.T @ Y)), 1)
+        w += 0.2 * (joint_means(S, y, Q, 0.6 * P + 0.4 * u) - w)
+    return np.log(balanced(distances(Q, w), 0.1))
+
+
+def bavardage(S, y, Q):
+    """With the paper's projection onto the differences of the class means, which the head leaves out."""
+    S, Q = centred(S, Q)
+    X, K = np.vstack([S, Q]), y.max() + 1
+    u = np.zeros((len(Q), K))
+    for _ in range(5):
+        u = softmax(-10 * distances(Q, joint_means(S, y, Q, u)), axis=1)
+    r = np.vstack([one_hot(y), u])
+    within = sum((r[:, [k]] * (X - w)).T @ (X - w) for k, w in enumerate(means(X, r))) / len(X)
+    values, vectors = np.linalg.eigh(within)
+    X = X @ vectors / np.sqrt(1 + 100 * values)
+    for _ in range(5):
+        r = np.vstack([one_hot(y), u])
+        beta, alpha = 10 + r.sum(0), 2 + u.sum(0)
+        w = r.T @ X / beta[:, None]
+        basis = np.linalg.qr((w[1:] - w[0]).T)[0]
+        logits = digamma(alpha) - digamma(alpha.sum()) - (K - 1) / (2 * beta)
+        logits = logits - 100 * distances(X[len(S) :] @ basis, w @ basis)
+        u = softmax(logits, axis=1)
+    return logits
+
+
+def stata(S, y, Q, names):
+    Q, K = l2(Q), len(names)
+    anchors = l2(l2(names) + np.eye(K)[y].T @ l2(S))
+    prior = z = softmax(20 * Q @ anchors.T, axis=1)
+    cosines = Q @ Q.T
+    W = cosines * np.eye(len(Q))[(-cosines).argsort()[:, 1:4]].sum(1)
+    anchor_variance = np.einsum("ik,ikd->d", z, (Q[:, None] - anchors) ** 2) / len(Q)
+    mean, variance = anchors, anchor_variance
+    for _ in range(11):
+        log_density = -((Q[:, None] - mean) ** 2 / variance + np.log(variance)).sum(2) / 2
+        for _ in range(5):
+            z = softmax(np.log(prior) + log_density / 50 + (W + W.T) @ z / 6, axis=1)
+        n = np.bincount(z.argmax(1), minlength=K)[:, None]
+        beta = n / (n + 1)
+        mean = l2(beta * l2(z.T @ Q) + (1 - beta) * anchors)
+        spread = np.einsum("ik,ikd->kd", z, (Q[:, None] - mean) ** 2) / z.sum(0)[:, None]
+        variance = beta * spread + (1 - beta) * (anchor_variance + (anchors - mean) ** 2)
+    return np.log(z)
+
+
+def named(head):
+    return lambda S, y, Q, names: head(np.vstack([S, names]), np.concatenate([y, np.arange(len(names))]), Q)
 
 
 def fitted(S, y, Q, loss, temperature=5, rate=0.3, steps=100, adam=False):
@@ -241,6 +332,11 @@ PLAIN = {
     "simpleshot": simpleshot,
     "matching": matching,
     "ce": ce,
+    "logistic": logistic,
+    "knn": lambda S, y, Q: knn(S, y, Q)[0],
+    "oslo": lambda S, y, Q: oslo(S, y, Q)[0],
+    "protolp": protolp,
+    "bavardage": bavardage,
     "tp": tp,
     "pt-map": pt_map,
     "propagation": propagation,
@@ -254,5 +350,7 @@ PLAIN = {
     "alpha-tim": regularized(lambda ce, p: ce + ((p.mean(0) ** 7).sum() - (p**7).sum(1).mean()) / 6),
     "fisher-rao": regularized(lambda ce, p: ce + (p[:, None] * p).sqrt().sum((1, 2)).log().mean()),
     "tim(solver=adam, steps=200)": lambda S, y, Q: fitted(l2(S), y, l2(Q), tim_loss, 15, 1e-4, 200, adam=True),
+    "paddle(weight=1, rescale=false)": lambda S, y, Q: paddle(S, y, Q, weight=1, rescale=False),
     "transport+matching": lambda S, y, Q: matching(transported(S, Q), y, Q),
 }
+PLAIN_WITH_NAMES = {"stata": stata, "names+logistic": named(logistic), "names+tp": named(tp)}

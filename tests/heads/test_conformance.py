@@ -47,6 +47,56 @@ def test_a_broken_head_is_caught(check):
     assert check in caught.value.failures
 
 
+def strangeness(task):
+    return -nearest(task).amax(2)
+
+
+BROKEN_UNKNOWN = {
+    "shapes": lambda task: strangeness(task)[..., None],
+    "finite scores": lambda task: strangeness(task) / task.support.std(),
+    "unchanged inputs": lambda task: (strangeness(task), task.query.mul_(2))[0],
+    "row order": lambda task: strangeness(task) + torch.linspace(0, 1, task.n_queries),
+    "class order": lambda task: -nearest(task)[..., 0],
+    "batch company": lambda task: strangeness(task) / (1 + task.support.std()),
+    "inductive": lambda task: strangeness(task) - strangeness(task).mean(1, keepdim=True),
+    "unknown scores": lambda task: -strangeness(task),
+}
+
+
+@pytest.mark.parametrize("check", BROKEN_UNKNOWN)
+def test_broken_unknown_scores_are_caught(check):
+    with pytest.raises(fsqs.HeadCheckError) as caught:
+        fsqs.check_head(head_from(nearest, unknown_scores=staticmethod(BROKEN_UNKNOWN[check])))
+    assert check in caught.value.failures
+
+
+def test_an_answer_that_differs_from_the_scores_is_caught():
+    with pytest.raises(fsqs.HeadCheckError, match="`answer` and `scores`"):
+        fsqs.check_head(head_from(nearest, answer=lambda self, task: (2 * nearest(task), None)))
+
+
+def by_name(task):
+    return -torch.cdist(task.query, task.names).square()
+
+
+NAMED = {"uses_names": True, "needs_names": True}
+BROKEN_NAMES = {
+    "names: names change its scores": (lambda task: nearest(task) if task.names is None else by_name(task), {}),
+    "names: .*declare `uses_names = True` too": (by_name, {"needs_names": True}),
+    "shapes: (?!given)": (by_name, {"uses_names": True}),
+    "finite scores: given names alone": (lambda task: by_name(task) + task.support.mean() * 0, NAMED),
+    "class order: given examples and names": (lambda task: by_name(task) + task.names[:, None, 0, : task.ways], NAMED),
+    "batch company: given": (lambda task: by_name(task) / (1 + task.names.std()), NAMED),
+}
+
+
+@pytest.mark.parametrize("message", BROKEN_NAMES)
+def test_a_broken_use_of_names_is_caught(message):
+    scores, traits = BROKEN_NAMES[message]
+    with pytest.raises(fsqs.HeadCheckError, match=message):
+        fsqs.check_head(head_from(scores, **traits))
+
+
 def test_a_head_that_bypasses_validation_is_caught():
     def unchecked(self, support, labels, query):
         return nearest(fsqs.Task(support, labels, query, int(labels.max()) + 1))
@@ -58,6 +108,8 @@ def test_a_head_that_bypasses_validation_is_caught():
 
 def test_the_sound_version_passes():
     assert fsqs.check_head(head_from(nearest)) is None
+    assert fsqs.check_head(head_from(nearest, unknown_scores=staticmethod(strangeness))) is None
+    assert fsqs.check_head(head_from(by_name, **NAMED)) is None
 
 
 MINE = """

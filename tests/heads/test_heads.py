@@ -12,7 +12,7 @@ from fsqs.heads.framework.catalogue import HEADS
 from fsqs.heads.framework.task import Task
 from fsqs.heads.gradient import GradientHead, entropy
 from fsqs.heads.solvers.sinkhorn import balancing_bias, sinkhorn
-from tests.heads.plain_heads import PLAIN, distances, proto
+from tests.heads.plain_heads import PLAIN, PLAIN_WITH_NAMES, distances, proto
 from tests.toy import episodes
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -20,7 +20,7 @@ COMPOSED = ["transport+matching", "power+l2+tp", "standardize+proto", "tp(epsilo
 
 
 def test_every_head_has_a_plain_version():
-    assert set(HEADS) <= set(PLAIN)
+    assert set(HEADS) <= {*PLAIN, *PLAIN_WITH_NAMES}
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -50,8 +50,9 @@ def test_head_conforms(name):
 def test_a_lone_query_gets_the_inductive_answer(name):
     support, labels, query, _ = episodes()
     head = fsqs.head(name)
+    given = support, labels, query[:, :1], query[:, -4:] if head.needs_names else None
     assert not head.inductive_form().transductive
-    assert head(support, labels, query[:, :1]).equal(head.inductive_form()(support, labels, query[:, :1]))
+    assert head(*given).equal(head.inductive_form()(*given))
 
 
 @pytest.mark.parametrize("name", ["propagation", "laplacianshot", "tp(epsilon=0)"])
@@ -194,6 +195,7 @@ def test_settings_come_by_keyword_or_in_the_name():
 @pytest.mark.parametrize("name", [*HEADS, *COMPOSED])
 def test_cuda_gives_the_cpus_answers(name):
     given = episodes(dtype=torch.float32)[:3]
+    given.append(given[2][:, :4])  # as names
     on_gpu = fsqs.head(name)(*(part.cuda() for part in given))
     np.testing.assert_allclose(on_gpu.softmax(2).cpu(), fsqs.head(name)(*given).softmax(2), atol=2e-2)
 

@@ -22,6 +22,14 @@ class Traits:
         """The word for `transductive`."""
         return "transductive" if self.transductive else "inductive"
 
+    @property
+    def remarks(self) -> str:
+        """What the head assumes and reads, in words."""
+        said = ["assumes balanced queries"] if self.assumes_balance else []
+        if self.uses_names:
+            said.append("needs class names" if self.needs_names else "uses class names")
+        return ", ".join(said)
+
 
 HEADS: dict[str, tuple[str, Traits]] = {
     "proto": ("prototypes:Prototypes", Traits(False, False, "Snell et al. 2017")),

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.batching import Answer
+from fsqs.heads.framework.inputs import checked_task
 from fsqs.heads.framework.registry import as_head
+from fsqs.heads.framework.trials import WAYS, Batch, Trial
 from fsqs.system.user_code import describe_failure
 
-_WAYS, _DIMENSIONS = 4, 32
 _RELEASED_NAMES = {"_batch_independence": "batch company"}  # programs read these keys of `failures`
 _TOLERANCE = 0.02  # in log-probability, after rounding has passed through an iterative solver
 
@@ -28,42 +30,31 @@ class _Unmet(Exception):
 
 
 def check_head(head: Any) -> None:
-    """Raise `HeadCheckError`, listing every check that a head fails. Takes a head, a name or a function."""
-    made, failures = as_head(head), {}
+    """Raise `HeadCheckError`, listing every check that a head fails. Takes a head, a name or a function.
+
+    Unknown scores are checked with the logits. A head that uses names is also checked with names, and with names alone.
+    """
+    trials, failures = Trial.all_for(as_head(head)), {}
     for check in _CHECKS:
         name = _RELEASED_NAMES.get(check.__name__) or check.__name__.strip("_").replace("_", " ")
-        try:
-            check(made)
-        except _Unmet as unmet:
-            failures[name] = str(unmet)
-        except Exception as error:
-            failures[name] = describe_failure(error)
+        for trial in trials:
+            if reason := _failure(check, trial):
+                failures[name] = reason if trial.given == "examples" else f"given {trial.given}, {reason}"
+                break
     if failures:
         raise HeadCheckError(
             head if isinstance(head, str) else getattr(head, "__name__", type(head).__name__), failures
         )
 
 
-def _episodes(shots: list[int], queries: list[int], noise: float, batch: int = 3) -> tuple[Tensor, ...]:
-    """Return support, labels, query and truth, with classes at equal distances and rows in random order."""
-    generator = torch.Generator().manual_seed(0)
-    centres = torch.linalg.qr(torch.randn(batch, _DIMENSIONS, len(shots), generator=generator))[0].mT
-    parts = []
-    for counts in (shots, queries):
-        ordered = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))
-        labels = torch.stack([ordered[torch.randperm(len(ordered), generator=generator)] for _ in range(batch)])
-        scatter = torch.randn(batch, len(ordered), _DIMENSIONS, generator=generator) * noise
-        parts += [centres.take_along_dim(labels[..., None], 1) + scatter, labels]
-    return tuple(parts)
-
-
-def _hard() -> tuple[Tensor, Tensor, Tensor]:
-    support, labels, query, _ = _episodes([3] * _WAYS, [5] * _WAYS, noise=0.25)
-    return support, labels, query
-
-
-def _run(head: Head, support: Tensor, labels: Tensor, query: Tensor) -> Tensor:
-    return torch.as_tensor(head(support.clone(), labels.clone(), query.clone())).detach().float()
+def _failure(check: Callable[[Trial], None], trial: Trial) -> str | None:
+    try:
+        check(trial)
+    except _Unmet as unmet:
+        return str(unmet)
+    except Exception as error:
+        return describe_failure(error)
+    return None
 
 
 def _need(condition: Any, reason: str) -> None:
@@ -71,118 +62,160 @@ def _need(condition: Any, reason: str) -> None:
         raise _Unmet(reason)
 
 
-def _same(one: Tensor, other: Tensor, reason: str) -> None:
-    one, other = (logits.log_softmax(2).clamp_min(-15) for logits in (one, other))
-    _need(torch.allclose(one, other, atol=_TOLERANCE, rtol=_TOLERANCE), reason)
+def _same(one: Answer, other: Answer, reason: str, part: Callable[[Tensor], Tensor] = Tensor.detach) -> None:
+    """Compare `one` with a `part` of `other`. `reason` has {} for the kind of scores that differ."""
+    ours, theirs = (logits.log_softmax(2).clamp_min(-15) for logits in (one[0], part(other[0])))
+    _need(torch.allclose(ours, theirs, atol=_TOLERANCE, rtol=_TOLERANCE), reason.format("scores"))
+    if one[1] is not None and other[1] is not None:
+        # Unknown scores have no set scale, so their spread gives one.
+        tolerance = _TOLERANCE * float(other[1].std()) + 1e-6
+        _need(torch.allclose(one[1], part(other[1]), atol=tolerance), reason.format("unknown scores"))
 
 
-def _correct(head: Head, shots: list[int], queries: list[int], reason: str) -> None:
-    support, labels, query, truth = _episodes(shots, queries, noise=0.02)
-    _need(_run(head, support, labels, query).argmax(2).equal(truth), reason)
+def _correct(trial: Trial, shots: list[int], queries: list[int], reason: str) -> None:
+    batch, truth = trial.episodes(shots, queries, noise=0.02)
+    _need(trial.logits(batch).argmax(2).equal(truth), reason)
 
 
-def _shapes(head: Head) -> None:
-    for batch, ways, shots in ((1, 2, 1), (3, 5, 2)):
-        shape = list(_run(head, *_episodes([shots] * ways, [3] * ways, 0.2, batch)[:3]).shape)
-        _need(
-            shape == [batch, 3 * ways, ways],
-            f"it returned {shape}, not [B, Q, K] = {[batch, 3 * ways, ways]}",
-        )
+def _changed(batch: Batch, change: Callable[[Tensor], Tensor]) -> Batch:
+    """Change the support, the queries and the names alike."""
+    names = None if batch.names is None else change(batch.names)
+    return Batch(change(batch.support), batch.labels, change(batch.query), names)
 
 
-def _finite_scores(head: Head) -> None:
-    support, labels, query = _hard()
-    first = torch.tensor([0])
-    cases = {
-        "ordinary vectors": (support, query),
-        "identical vectors": (torch.ones_like(support), torch.ones_like(query)),
-        "vectors that are all zero": (0 * support, 0 * query),
-        "a zero vector": (support.index_fill(1, first, 0), query.index_fill(1, first, 0)),
-        "large vectors": (1000 * support, 1000 * query),
+def _shapes(trial: Trial) -> None:
+    for count, ways, shots in ((1, 2, 1), (3, 5, 2)):
+        logits, unknown = trial.answer(trial.episodes([shots] * ways, [3] * ways, 0.2, count)[0])
+        expected = [count, 3 * ways, ways]
+        _need(list(logits.shape) == expected, f"it returned {list(logits.shape)}, not [B, Q, K] = {expected}")
+        if unknown is not None:
+            shape = list(unknown.shape)
+            _need(shape == expected[:2], f"its unknown scores are {shape}, not [B, Q] = {expected[:2]}")
+
+
+def _finite_scores(trial: Trial) -> None:
+    cases: dict[str, Callable[[Tensor], Tensor]] = {
+        "ordinary vectors": lambda vectors: vectors,
+        "identical vectors": torch.ones_like,
+        "vectors that are all zero": torch.zeros_like,
+        "a zero vector": lambda vectors: torch.cat([0 * vectors[:, :1], vectors[:, 1:]], dim=1),
+        "large vectors": lambda vectors: 1000 * vectors,
     }
-    for name, (one, other) in cases.items():
-        _need(_run(head, one, labels, other).isfinite().all(), f"it gives NaN or infinity on {name}")
+    for name, change in cases.items():
+        logits, unknown = trial.answer(_changed(trial.hard(), change))
+        _need(logits.isfinite().all(), f"it gives NaN or infinity on {name}")
+        _need(unknown is None or unknown.isfinite().all(), f"its unknown scores hold NaN or infinity on {name}")
 
 
-def _refuses_nan(head: Head) -> None:
-    support, labels, query = _hard()
-    query[1, 2, 0] = torch.nan
+def _refuses_nan(trial: Trial) -> None:
+    batch = trial.hard()
+    batch.query[1, 2, 0] = torch.nan
     try:
-        head(support, labels, query)
+        trial.logits(batch)
     except ValueError:
         return
     raise _Unmet("it accepts a vector that holds NaN; implement `scores`, and leave `__call__` as it is")
 
 
-def _unchanged_inputs(head: Head) -> None:
-    given = _hard()
-    head(*given)
-    _need(all(map(torch.equal, given, _hard())), "it writes to its inputs")
+def _unchanged_inputs(trial: Trial) -> None:
+    given = trial.hard().tensors()
+    trial.head(*given)
+    if trial.answer(trial.hard())[1] is not None:
+        trial.head.logits_and_unknown_scores(checked_task(*given))
+    _need(all(map(torch.equal, given, trial.hard().tensors())), "it writes to its inputs")
 
 
-def _repeatable(head: Head) -> None:
-    _same(_run(head, *_hard()), _run(head, *_hard()), "a second call gives other scores")
+def _repeatable(trial: Trial) -> None:
+    _same(trial.answer(trial.hard()), trial.answer(trial.hard()), "a second call gives other {}")
 
 
-def _inference_mode(head: Head) -> None:
+def _inference_mode(trial: Trial) -> None:
     with torch.inference_mode():
-        inside = _run(head, *_hard())
-    _same(inside, _run(head, *_hard()), "its scores change under torch.inference_mode()")
+        inside = trial.answer(trial.hard())
+    _same(inside, trial.answer(trial.hard()), "its {} change under torch.inference_mode()")
 
 
-def _row_order(head: Head) -> None:
-    support, labels, query = _hard()
-    usual = _run(head, support, labels, query)
-    _same(usual, _run(head, support.flip(1), labels.flip(1), query), "the support's order changes its scores")
-    _same(usual, _run(head, support, labels, query.flip(1)).flip(1), "the queries' order changes their scores")
+def _row_order(trial: Trial) -> None:
+    batch = trial.hard()
+    usual = trial.answer(batch)
+    reordered = batch._replace(support=batch.support.flip(1), labels=batch.labels.flip(1))
+    _same(trial.answer(reordered), usual, "the support's order changes its {}")
+    reordered = batch._replace(query=batch.query.flip(1))
+    _same(trial.answer(reordered), usual, "the queries' order changes their {}", lambda scores: scores.flip(1))
 
 
-def _class_order(head: Head) -> None:
-    support, labels, query = _hard()
-    renamed = _run(head, support, (labels + 1) % _WAYS, query)
-    _same(_run(head, support, labels, query).roll(1, 2), renamed, "renumbering the classes changes their scores")
+def _class_order(trial: Trial) -> None:
+    batch = trial.hard()
+    names = None if batch.names is None else batch.names.roll(1, 1)
+    logits, unknown = trial.answer(batch._replace(labels=(batch.labels + 1) % WAYS, names=names))
+    _same((logits.roll(-1, 2), unknown), trial.answer(batch), "renumbering the classes changes their {}")
 
 
-def _batch_independence(head: Head) -> None:
-    support, labels, query = _hard()
-    support[1:], query[1:] = 3 * support[1:] + 1, 3 * query[1:] + 1
-    alone = _run(head, support[:1], labels[:1], query[:1])
-    _same(alone, _run(head, support, labels, query)[:1], "an episode's scores depend on the others in its batch")
+def _batch_independence(trial: Trial) -> None:
+    batch = _changed(trial.hard(), lambda vectors: torch.cat([vectors[:1], 3 * vectors[1:] + 1]))
+    alone = trial.answer(_changed(batch, lambda vectors: vectors[:1])._replace(labels=batch.labels[:1]))
+    _same(alone, trial.answer(batch), "an episode's {} depend on the others in its batch", lambda scores: scores[:1])
 
 
-def _inductive(head: Head) -> None:
-    if not head.transductive:
-        support, labels, query = _hard()
-        changed = _run(head, support, labels, torch.cat([query[:, :2], 2 * query[:, 8:] + 0.5], dim=1))
-        reason = "a query's scores depend on the other queries; declare `transductive = True`"
-        _same(_run(head, support, labels, query)[:, :2], changed[:, :2], reason)
+def _inductive(trial: Trial) -> None:
+    if not trial.head.transductive:
+        batch = trial.hard()
+        query = torch.cat([batch.query[:, :2], 2 * batch.query[:, 8:] + 0.5], dim=1)
+        logits, unknown = trial.answer(batch._replace(query=query))
+        first = logits[:, :2], None if unknown is None else unknown[:, :2]
+        reason = "a query's {} depend on the other queries; declare `transductive = True`"
+        _same(first, trial.answer(batch), reason, lambda scores: scores[:, :2])
 
 
-def _separable_classes(head: Head) -> None:
+def _separable_classes(trial: Trial) -> None:
     for shots in (1, 5):
-        _correct(head, [shots] * _WAYS, [5] * _WAYS, f"it errs on well separated classes, at {shots} shots")
-    support, labels = torch.tensor([[[-1.0, 0], [0, -1]]]), torch.tensor([[0, 1]])
-    answers = _run(head, support, labels, support.repeat(1, 2, 1)).argmax(2)
+        _correct(trial, [shots] * WAYS, [5] * WAYS, f"it errs on well separated classes, at {shots} shots")
+    points, labels = torch.tensor([[[-1.0, 0], [0, -1]]]), torch.tensor([[0, 1]])
+    kept = 0 if trial.given == "names alone" else 2
+    names = None if trial.given == "examples" else points
+    answers = trial.logits(Batch(points[:, :kept], labels[:, :kept], points.repeat(1, 2, 1), names)).argmax(2)
     _need(answers.equal(labels.repeat(1, 2)), "it can't tell (-1, 0) from (0, -1)")
 
 
-def _few_queries(head: Head) -> None:
+def _few_queries(trial: Trial) -> None:
     advice = "; `inductive_form` can name a head for that case"
-    _correct(head, [3] * _WAYS, [0, 0, 1, 0], f"it errs on a lone query{advice}")
-    _correct(head, [3] * _WAYS, [0, 2, 0, 1], f"it errs with fewer queries than classes{advice}")
+    _correct(trial, [3] * WAYS, [0, 0, 1, 0], f"it errs on a lone query{advice}")
+    _correct(trial, [3] * WAYS, [0, 2, 0, 1], f"it errs with fewer queries than classes{advice}")
 
 
-def _unequal_shots(head: Head) -> None:
-    _correct(head, [1, 5, 2, 4], [5] * _WAYS, "it errs on well separated classes with unequal shots")
+def _unequal_shots(trial: Trial) -> None:
+    _correct(trial, [1, 5, 2, 4], [5] * WAYS, "it errs on well separated classes with unequal shots")
+    if trial.given == "examples and names":
+        _correct(trial, [0, 3, 1, 2], [5] * WAYS, "it errs when a class has a name but no example")
 
 
-def _skewed_queries(head: Head) -> None:
-    if not head.assumes_balance:
+def _skewed_queries(trial: Trial) -> None:
+    if not trial.head.assumes_balance:
         reason = "it errs on 9 queries of one class and 1 of another; declare `assumes_balance = True`"
-        _correct(head, [5, 5], [9, 1], reason)
+        _correct(trial, [5, 5], [9, 1], reason)
 
 
-_CHECKS: tuple[Callable[[Head], None], ...] = (
+def _names(trial: Trial) -> None:
+    _need(trial.head.uses_names or not trial.head.needs_names, "it needs names, so declare `uses_names = True` too")
+    if not trial.head.uses_names:
+        batch = Trial(trial.head, "examples and names").hard()
+        reason = "names change its {}; declare `uses_names = True`"
+        _same(trial.engine_answer(batch), trial.engine_answer(batch._replace(names=None)), reason)
+
+
+def _unknown_scores(trial: Trial) -> None:
+    batch = trial.hard()
+    if type(trial.head).answer is not Head.answer:
+        _same(trial.engine_answer(batch), (trial.logits(batch), None), "`answer` and `scores` give different {}")
+    # The last class is taken out of the support and the names, so its queries fit none.
+    batch, truth = trial.episodes([3] * WAYS + [0], [5] * (WAYS + 1), noise=0.05)
+    unknown = trial.answer(batch._replace(names=None if batch.names is None else batch.names[:, :WAYS]))[1]
+    if unknown is not None:
+        reason = "its unknown scores aren't higher for queries that fit no class"
+        _need(unknown[truth == WAYS].mean() > unknown[truth < WAYS].mean(), reason)
+
+
+_CHECKS: tuple[Callable[[Trial], None], ...] = (
     _shapes,
     _finite_scores,
     _refuses_nan,
@@ -197,4 +230,6 @@ _CHECKS: tuple[Callable[[Head], None], ...] = (
     _few_queries,
     _unequal_shots,
     _skewed_queries,
+    _names,
+    _unknown_scores,
 )

@@ -156,8 +156,9 @@ def head(name: str, /, **settings: Any) -> Head:
 
 
 def expanded(names: Iterable[str]) -> list[str]:
-    """Replace `all` by the built-in heads, and drop repeats."""
-    return list(dict.fromkeys(one for name in names for one in (HEADS if name == "all" else [name])))
+    """Replace `all` by the built-in heads that need no names, and drop repeats."""
+    every = [name for name, (_, traits) in HEADS.items() if not traits.needs_names]
+    return list(dict.fromkeys(one for name in names for one in (every if name == "all" else [name])))
 
 
 def as_head(given: Any) -> Head:

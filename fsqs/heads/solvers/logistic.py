@@ -37,7 +37,7 @@ class LinearModel(NamedTuple):
 
 
 @torch.no_grad()
-def fit_logistic(points: Tensor, targets: Tensor, c: float, tolerance: float = 1e-3) -> LinearModel:
+def fit_logistic(points: Tensor, targets: Tensor, c: float, tolerance: float = 5e-4) -> LinearModel:
     """Fit points [B, S, D] to targets [B, K, S], with `c` as scikit-learn's C.
 
     A column of `targets` is one-hot or soft, and its sum is the point's weight. An episode stops once the next step

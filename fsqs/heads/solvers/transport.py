@@ -23,6 +23,16 @@ def transport_weights(task: Task, epsilon: float) -> Tensor:
     return plan * task.n_support
 
 
+def transport_warning(ways: int, epsilon: float) -> str | None:
+    """Return the sentence that reports show for a head that transports its support, where that can collapse."""
+    if ways >= 30 and epsilon:
+        return (
+            "With 30 or more classes, transport can collapse on a masked language model's vectors, "
+            "unless standardize+ comes first."
+        )
+    return None
+
+
 def _exact_plan(cost: Tensor) -> Tensor:
     import ot
 
