@@ -4,6 +4,7 @@ import logging
 import pickle
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -40,11 +41,36 @@ def connect(address: str) -> Iterator[Any]:
             f"Cannot reach a Dask scheduler at {address} ({first_line(error)}). Start one with "
             "`dask scheduler`, or leave out --scheduler."
         ) from error
-    with client, warnings.catch_warnings():
+    with _without_tracebacks(), client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        if not client.nthreads():
-            log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
-        yield client
+        try:
+            if not client.nthreads():
+                log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
+            yield client
+        except Exception as error:  # each of the client's calls fails in its own way
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise FsqsError(
+                f"Lost the Dask scheduler at {address}. The cells that reached --out are kept. Start the "
+                "scheduler and its workers again, and repeat the command."
+            ) from error
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs tracebacks when its client loses the scheduler. Errors that matter are raised as well."""
+
+    def plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    handlers = list(logging.getLogger("distributed").handlers)
+    for handler in handlers:
+        handler.addFilter(plain)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(plain)
 
 
 def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
@@ -73,6 +99,8 @@ def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
             evaluation = evaluations.pop(future)
             try:
                 outcomes = future.result()
+            except CancelledError:  # the scheduler is gone, which is no fault of the cell's
+                raise
             except Exception as error:
                 evaluation.give_up(error, state)
             else:
@@ -99,6 +127,8 @@ def _trained(jobs: Sequence[Job], state: RunState, client: Any) -> list[Job]:
         for future in as_completed(list(paths), loop=client.loop):
             try:
                 write_folder(paths[future], future.result())
+            except CancelledError:
+                raise
             except Exception as error:
                 failed.add(paths[future].name)
                 for job in jobs:
