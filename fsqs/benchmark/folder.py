@@ -11,8 +11,8 @@ models/NAME-KEY/      what a suite trained
 from __future__ import annotations
 
 import json
-import zipfile
-import zlib
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
@@ -27,6 +27,8 @@ from fsqs.episodes.sampler import Episodes
 from fsqs.errors import FsqsError, check_version, first_line
 from fsqs.system.atomic import atomic_path, write_json
 from fsqs.system.wording import some_of
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 
@@ -100,7 +102,7 @@ class RunFolder:
 
     def cells(self) -> list[Cell]:
         """Load every finished cell."""
-        return [self.read(path.stem) for path in sorted(self.path.glob("cells/[!.]*.json"))]
+        return [self.read(path.stem) for path in self._records("cells")]
 
     def write_missing(self, cell: MissingCell) -> None:
         """Record why a cell has no result."""
@@ -113,10 +115,17 @@ class RunFolder:
     def missing(self) -> list[MissingCell]:
         """Load the cells that have no result."""
         cells = []
-        for path in sorted(self.path.glob("gaps/[!.]*.json")):
+        for path in self._records("gaps"):
             with _reading(path):
                 cells.append(MissingCell(**json.loads(path.read_text(encoding="utf-8"))))
         return cells
+
+    def _records(self, kind: str) -> list[Path]:
+        """List the files that are named by a key. Syncing and copying leave others, such as `KEY (1).json`."""
+        paths = sorted(self.path.glob(f"{kind}/[!.]*.json"))
+        if stray := [path.name for path in paths if not re.fullmatch("[0-9a-f]+", path.stem)]:
+            log.warning("Ignored in %s, as fsqs didn't write them: %s.", self.path / kind, some_of(stray, 5))
+        return [path for path in paths if path.name not in stray]
 
     def _episode_set(self, key: str) -> EpisodeSet:
         if key not in self._episode_sets:
@@ -136,6 +145,6 @@ class RunFolder:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile and numpy raise many types, by where the damage is
         remedy = "Restore it" if path.name == "run.json" else "Delete it, and repeat the `fsqs run` that made it"
         raise FsqsError(f"{path} is missing or damaged ({first_line(error)}). {remedy}.") from error

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -108,7 +107,7 @@ def read_npz(path: Path) -> Pool:
             arrays = {key: file[key] for key in names if key in ("vectors", "labels", "domains", "identities")}
             version = file["version"].tolist() if "version" in names else VERSION
             about = json.loads(str(file["about"])) if {"about", "version"} <= set(names) else {}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile and numpy raise many types, by where the damage is
         advice = "Save strings as np.array(labels, dtype=str)." if "pickle" in str(error) else "Write it with np.savez."
         raise FsqsError(f"Cannot read {path} as an .npz file: {first_line(error)}. {advice}") from error
     check_version(str(path), version, VERSION)
