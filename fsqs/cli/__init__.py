@@ -12,6 +12,7 @@ from fsqs.cli.options import with_flags
 from fsqs.cli.terminal import showing_progress_and_notices
 from fsqs.errors import FsqsError, first_line
 from fsqs.system.allocator import keep_freed_memory
+from fsqs.system.wording import printable
 from fsqs.tracks import tracks
 from fsqs.version import __version__
 
@@ -56,7 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (FsqsError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(printable(f"Error: {error}"), err=True)
         sys.exit(1)
     except (MemoryError, RuntimeError) as error:
         if not (isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error))):

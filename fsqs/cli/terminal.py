@@ -4,11 +4,13 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
 from fsqs.system.progress import Advance, displayed_by
+from fsqs.system.wording import printable
 from fsqs.tracks import tracks
 
 _SECONDS_BETWEEN_LINES = 20
@@ -24,13 +26,26 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self.seen:
             self.seen.add(message)
-            tqdm.write(message, file=sys.stderr)
+            tqdm.write(printable(message), file=sys.stderr)
+
+
+class _Printable:
+    """A stream that keeps the control characters in users' names from the terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        return self.stream.write(printable(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
 
 
 @contextmanager
 def _bar(description: str, total: int | None) -> Iterator[Advance]:
     """A bar, on a terminal."""
-    with tqdm(desc=description, total=total, leave=False, dynamic_ncols=True, unit="") as bar:
+    with tqdm(desc=printable(description), total=total, leave=False, dynamic_ncols=True, unit="") as bar:
         yield bar.update
 
 
@@ -44,7 +59,7 @@ def _lines(description: str, total: int | None) -> Iterator[Advance]:
         done += amount
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            sys.stderr.write(f"{description}: {done:,}{f' of {total:,}' if total else ''}\n")
+            sys.stderr.write(f"{printable(description)}: {done:,}{f' of {total:,}' if total else ''}\n")
 
     yield advance
 
@@ -58,7 +73,7 @@ def showing_progress_and_notices() -> Iterator[None]:
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)
     try:
-        with displayed_by(_bar if sys.stderr.isatty() else _lines):
+        with displayed_by(_bar if sys.stderr.isatty() else _lines), redirect_stdout(_Printable(sys.stdout)):
             yield
     finally:
         for logger in loggers:

@@ -13,6 +13,7 @@ from fsqs.report import markup, records
 from fsqs.report.comparison import Options, check_baseline
 from fsqs.report.document import Document, make_document
 from fsqs.report.rows import arranged, make_rows
+from fsqs.system.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,6 +99,9 @@ class Results:
 
     def report(self, format: str = "table", **options: Any) -> str:
         """Render the results. The options are metric, baseline, baseline_encoder, margin and overview."""
+        return printable(self._rendered(format, options))
+
+    def _rendered(self, format: str, options: dict[str, Any]) -> str:
         if format not in FORMATS:
             raise unknown_name("format", format, FORMATS)
         cells, chosen = self._prepared(options)
@@ -118,7 +122,7 @@ class Results:
         return make_document(rows, self.gaps, Options(overview=len({row.setting for row in rows}) > _MOST_TABLES))
 
     def _repr_html_(self) -> str:
-        return markup.as_notebook_html(self._glance())
+        return printable(markup.as_notebook_html(self._glance()))
 
     def _head_named(self, name: str | None) -> str | None:
         """Return the name under which the head with this name or alias is shown."""
@@ -129,7 +133,11 @@ class Results:
 
     def _prepared(self, options: dict[str, Any]) -> tuple[list[Cell], Options]:
         cells = arranged(self.cells)
-        chosen = Options(**{**options, "baseline": self._head_named(options.get("baseline"))})
+        names = {
+            "baseline": self._head_named(options.get("baseline")),
+            "baseline_encoder": options.get("baseline_encoder"),
+        }
+        chosen = Options(**options | {option: name and printable(name) for option, name in names.items()})
         check_baseline(make_rows(cells), chosen)
         return cells, chosen
 
@@ -137,4 +145,4 @@ class Results:
         return self.report()
 
     def __repr__(self) -> str:
-        return markup.as_text(self._glance())
+        return printable(markup.as_text(self._glance()))

@@ -15,6 +15,7 @@ from fsqs.benchmark.metrics import Scores
 from fsqs.episodes.protocol import Protocol
 from fsqs.heads.framework.catalogue import HEADS
 from fsqs.system.digests import digest
+from fsqs.system.wording import printable
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ def make_rows(cells: Sequence[Cell]) -> list[Row]:
 
 def arranged(cells: Iterable[Cell]) -> list[Cell]:
     """Drop repeats, sort, and tag with `@hash` any name that stands for two different things."""
-    result = list({cell.record.key: cell for cell in cells}.values())
+    result = list({cell.record.key: _printable(cell) for cell in cells}.values())
     result = _tagged(result, "dataset", lambda r: (r.split, r.per_class, r.protocol.seed), lambda r: r.data_digest)
     result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.episodes_key)
     result = _tagged(result, "encoder", Setting.of, _encoder_across_seeds)
@@ -102,6 +103,17 @@ def arranged(cells: Iterable[Cell]) -> list[Cell]:
     result = _tagged(result, "encoder", lambda r: r.episodes_key, lambda r: digest(r.encoder_fingerprint))
     result = _tagged(result, "head", lambda r: (r.episodes_key, r.encoder), lambda r: r.key)
     return sorted(result, key=lambda cell: _order(cell.record))
+
+
+def _printable(cell: Cell) -> Cell:
+    """Spell out the control characters in the names that tables and plots show."""
+    names = {name: printable(getattr(cell.record, name)) for name in ("dataset", "encoder", "head")}
+    record, episode_set = replace(cell.record, **names), cell.episode_set  # type: ignore[arg-type]
+    if printable(joined := "".join(map(str, episode_set.domain_names))) != joined:
+        episode_set = replace(episode_set, domain_names=tuple(printable(str(one)) for one in episode_set.domain_names))
+    if record == cell.record and episode_set is cell.episode_set:
+        return cell  # with the scores that it has cached
+    return replace(cell, record=record, episode_set=episode_set)
 
 
 def _encoder_across_seeds(record: CellRecord) -> str:

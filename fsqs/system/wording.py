@@ -1,6 +1,10 @@
-"""Counts and lists in messages."""
+"""Counts, lists and users' names in messages."""
 
+import re
 from collections.abc import Sequence
+
+# Control characters but for the tab and the line feed, those that reverse the text, and those that XML can't hold.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -11,3 +15,8 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def some_of(names: Sequence[str], most: int) -> str:
     """List the first names, and show that there are more if there are."""
     return ", ".join([*names[:most], *["..."] * (len(names) > most)])
+
+
+def printable(text: str) -> str:
+    """Spell out, as Python would, the characters that a terminal would obey or a page can't hold."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
