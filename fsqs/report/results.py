@@ -133,11 +133,12 @@ class Results:
 
     def _prepared(self, options: dict[str, Any]) -> tuple[list[Cell], Options]:
         cells = arranged(self.cells)
-        names = {
+        names: dict[str, Any] = {
             "baseline": self._head_named(options.get("baseline")),
             "baseline_encoder": options.get("baseline_encoder"),
         }
-        chosen = Options(**options | {option: name and printable(name) for option, name in names.items()})
+        names |= {option: printable(name) for option, name in names.items() if name}
+        chosen = Options(**options | names)
         check_baseline(make_rows(cells), chosen)
         return cells, chosen
 

@@ -28,7 +28,10 @@ def count_filled(row: Iterable[Cell]) -> int:
 
 def trimmed(row: Sequence[Cell]) -> Sequence[Cell]:
     """Drop a row's trailing blank cells."""
-    return row[: next((end for end in range(len(row), 0, -1) if not is_blank(row[end - 1])), 0)]
+    end = len(row)
+    while end and is_blank(row[end - 1]):
+        end -= 1
+    return row[:end]
 
 
 def as_text(cell: Cell) -> str:

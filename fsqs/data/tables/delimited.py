@@ -109,6 +109,8 @@ def _check_widths(name: str, width: int, rows: list[list[str]], lines: list[int]
     Even an empty extra cell is suspect: that is what a stray delimiter does to a row with a blank label.
     It passes only where every row has one.
     """
+    if max(map(len, rows), default=0) <= width:
+        return
     filled = [(row, line) for row, line in zip(rows, lines, strict=True) if count_filled(row)]
     allowed = max(width, min((len(row) for row, _ in filled), default=0))
     for row, line in filled:
