@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import pad
 
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
 from fsqs.heads.prototypes import Prototypes
+from fsqs.heads.solvers.geometry import centred_distances
 from fsqs.heads.solvers.transport import EXACT_QUERIES, transport_warning, transport_weights
 from fsqs.heads.transforms import Center
 from fsqs.system.settings import NonNegative, Validated
@@ -29,8 +29,8 @@ class TransportedPrototypes(Head, Validated):
     def scores(self, task: Task) -> Tensor:
         task = task.transformed(Center("episode"))
         moved = transport_weights(task, self.epsilon)
-        prototypes = task.one_hot / task.one_hot.sum(2, keepdim=True) @ moved
-        return -task.query_distances(pad(prototypes, (task.n_support, 0))).mT
+        prototypes = task.one_hot / task.one_hot.sum(2, keepdim=True) @ moved @ task.query
+        return -centred_distances(task.query, prototypes)
 
     def query_limit(self, task: Task) -> int | None:
         return None if self.epsilon else EXACT_QUERIES

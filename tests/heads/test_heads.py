@@ -84,6 +84,22 @@ def test_sinkhorn_survives_costs_that_underflow():
     np.testing.assert_allclose(plan[1], [[0.5, 0], [0, 0.5]], atol=1e-3)
 
 
+@pytest.mark.parametrize(("epsilon", "warned"), [(0.05, False), (1e-4, True)])
+def test_sinkhorn_says_when_it_misses_its_marginals(epsilon, warned, caplog):
+    plan = sinkhorn(torch.rand(3, 25, 75, generator=torch.Generator().manual_seed(0)), epsilon)
+    assert ((75 * plan.sum(1) - 1).abs().max() > 1e-3) == warned
+    assert ("didn't converge" in caplog.text) == warned
+
+
+def test_sinkhorn_needs_few_sweeps_on_separate_classes():
+    support, _, query, _ = episodes(8, ways=5, shots=5, queries=15, noise=0.5, dtype=torch.float32)
+    cost = torch.cdist(support, query).square()
+    cost /= cost.amax((1, 2), keepdim=True)
+    for plan, one in zip(sinkhorn(cost, 0.05, max_sweeps=5), cost.double().numpy(), strict=True):
+        expected = ot.sinkhorn(ot.unif(25), ot.unif(75), one, 0.05, numItermax=10**5, stopThr=1e-7, warn=False)
+        np.testing.assert_allclose(plan, expected, atol=1e-5)
+
+
 def test_sinkhorns_implicit_gradient_is_the_unrolled_one():
     logits = torch.randn(1, 5, 9, dtype=torch.float64, generator=torch.Generator().manual_seed(0)).requires_grad_()
     unrolled = logits

@@ -31,7 +31,11 @@ def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     Both are first centred on `left`'s mean: far from the origin, float32 would lose the differences.
     """
     origin = left.mean(1, keepdim=True)
-    left, right = left - origin, right - origin
+    return centred_distances(left - origin, right - origin)
+
+
+def centred_distances(left: Tensor, right: Tensor) -> Tensor:
+    """The same, for vectors that already lie around the origin."""
     norms = squared_norms(left)[:, :, None] + squared_norms(right)[:, None]
     return torch.baddbmm(norms, left, right.mT, alpha=-2).clamp_min(0)
 

@@ -2,12 +2,20 @@
 
 The plan that minimises <plan, cost> - epsilon H(plan) is, up to a factor, softmax(bias - cost / epsilon)
 down each column, for the one bias per row that gives all rows the same mass. Sinkhorn's sweeps find it.
+On well-separated classes they take hundreds of rounds, so a few of Newton's steps first bring them close.
 """
+
+import logging
 
 import torch
 from torch import Tensor
 
+log = logging.getLogger(__name__)
+
 _CHECK_EVERY = 5
+_NEWTON_ROWS = 128  # a step costs the cube of this
+_NEWTON_STEPS = 12
+_TOO_FAR = 10  # times the tolerance: a plan that stops further off is reported
 _SAFE_RANGE = 50.0  # wider logits would underflow in float32, and are solved in logarithms
 
 
@@ -25,24 +33,54 @@ def balancing_bias(
         top = shifted.amax(2, keepdim=True)
         shifted -= top
         bias = -top if start is None else start - top
+        # Taking `top` out keeps the kernel from underflowing. The first scales put `start` back.
+        first = torch.zeros_like(top.mT) if start is None else top.mT.clamp_min(-_SAFE_RANGE / 2)
         wide = shifted.flatten(1).amin(1) < -_SAFE_RANGE
         if not wide.any():
-            bias += _sweeps(shifted.exp_(), tolerance, max_sweeps, logarithms=False)
+            bias += _sweeps(shifted.exp_(), first, tolerance, max_sweeps, logarithms=False)
         else:
-            bias[wide] += _sweeps(shifted[wide], tolerance, max_sweeps, logarithms=True)
-            bias[~wide] += _sweeps(shifted[~wide].exp_(), tolerance, max_sweeps, logarithms=False)
+            bias[wide] += _sweeps(shifted[wide], first[wide], tolerance, max_sweeps, logarithms=True)
+            bias[~wide] += _sweeps(shifted[~wide].exp_(), first[~wide], tolerance, max_sweeps, logarithms=False)
     return _with_gradient(logits, bias) if logits.requires_grad else bias
 
 
 def sinkhorn(cost: Tensor, epsilon: float, *, tolerance: float = 1e-4, max_sweeps: int = 1000) -> Tensor:
     """[B, R, C] -> the plan [B, R, C], whose rows sum to 1/R and columns to 1/C."""
     logits = cost.mT / -epsilon
-    bias = balancing_bias(logits, tolerance=tolerance, max_sweeps=max_sweeps)
-    return (logits + bias).softmax(1).mT / cost.shape[1]
+    start = _newton_bias(logits.detach().mT, tolerance) if cost.shape[1] <= _NEWTON_ROWS else None
+    bias = balancing_bias(logits, start, tolerance=tolerance, max_sweeps=max_sweeps)
+    return (logits + bias).mT.softmax(2) / cost.shape[1]
 
 
-def _sweeps(kernel: Tensor, tolerance: float, max_sweeps: int, logarithms: bool) -> Tensor:
-    """Scale columns and rows in turn, and return the logarithm of the rows' scale."""
+def _newton_bias(logits: Tensor, tolerance: float) -> Tensor:
+    """[B, R, C] -> a near bias [B, C, 1] for the transposed logits, by Newton's method on the R rows' scales."""
+    rows, columns = logits.shape[1:]
+    shifted = logits - logits.amax(2, keepdim=True)
+    top = shifted.amax(1, keepdim=True)
+    shifted -= top
+    # Wide logits are left to the sweeps in logarithms.
+    active = (shifted.flatten(1).amin(1) >= -_SAFE_RANGE).nonzero()[:, 0]
+    kernel = shifted.clamp_min_(-_SAFE_RANGE).exp_()
+    scales = torch.ones_like(kernel[:, None, :, 0])
+    for _ in range(_CHECK_EVERY):
+        scales = torch.bmm(torch.bmm(scales, kernel).reciprocal_(), kernel.mT).reciprocal_()
+    for _ in range(_NEWTON_STEPS):
+        part, scale = kernel.index_select(0, active), scales.index_select(0, active)
+        shares = part.div_(torch.bmm(scale, part)).mul_(scale.mT)
+        mass = shares.sum(2)
+        # Scaling all rows alike changes nothing. The constant rules that direction out.
+        hessian = torch.baddbmm(torch.diag_embed(mass * (1 + 1e-4)) + 1 / rows, shares, shares.mT, alpha=-1)
+        step = torch.linalg.solve_ex(hessian, columns / rows - mass).result.nan_to_num_(0, 0, 0)
+        size = step.abs().amax(1, keepdim=True)
+        scales[active] = scale * (step / size.clamp_min(1)).exp_()[:, None]
+        active = active[size[:, 0].square() > tolerance]  # a step leaves an error of about its square
+        if not len(active):
+            break
+    return -(torch.bmm(scales, kernel).log_() + top).mT
+
+
+def _sweeps(kernel: Tensor, first: Tensor, tolerance: float, max_sweeps: int, logarithms: bool) -> Tensor:
+    """Scale columns and rows in turn. Take the rows' first scale [B, 1, R], and return their last, as logarithms."""
     batch, rows, columns = kernel.shape
     kernel = kernel.contiguous()
     result = kernel.new_zeros(batch, 1, rows)
@@ -50,7 +88,7 @@ def _sweeps(kernel: Tensor, tolerance: float, max_sweeps: int, logarithms: bool)
     # The transposed copy carries the ratio of the two marginals.
     ratio = kernel.new_tensor(rows / columns)
     transposed = (kernel.mT + ratio.log() if logarithms else kernel.mT * ratio).contiguous()
-    scale = previous = torch.full_like(result, 0 if logarithms else 1)
+    scale = previous = first if logarithms else first.exp()
     for done in range(0, max_sweeps if batch else 0, _CHECK_EVERY):
         for _ in range(min(_CHECK_EVERY, max_sweeps - done)):
             previous = scale
@@ -68,6 +106,12 @@ def _sweeps(kernel: Tensor, tolerance: float, max_sweeps: int, logarithms: bool)
             )
             if not len(going):
                 break
+    if len(active) and max_sweeps and change.amax() > _TOO_FAR * tolerance:
+        log.warning(
+            "Sinkhorn's algorithm didn't converge in %s sweeps, so some transport plans miss their marginals. Raise "
+            "the head's epsilon, or lower its temperature. For exact transport, set epsilon=0.",
+            f"{max_sweeps:,}",
+        )
     result[active] = scale
     return (result if logarithms else result.log()).mT
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from fsqs.heads.framework.task import Task
-from fsqs.heads.solvers.geometry import TINY
+from fsqs.heads.solvers.geometry import TINY, centred_distances
 from fsqs.heads.solvers.sinkhorn import sinkhorn
 
 EXACT_QUERIES = 2000
@@ -17,7 +17,7 @@ def transport_weights(task: Task, epsilon: float) -> Tensor:
     The cost is squared distance over its maximum in the episode, as in the authors' code. `task` should be
     centred, for precision. An `epsilon` of 0 is exact transport, which POT solves one episode at a time.
     """
-    cost = task.span.pairwise(slice(task.n_support), slice(task.n_support, None))
+    cost = centred_distances(task.support, task.query)
     cost = cost / cost.amax((1, 2), keepdim=True).clamp_min(TINY)
     plan = sinkhorn(cost, epsilon) if epsilon else _exact_plan(cost)
     return plan * task.n_support
