@@ -29,6 +29,9 @@ class Texts(Inputs):
     def digest(self) -> str:
         return digest(self.texts)
 
+    def meanings(self, rows: Rows) -> list[str]:
+        return list(map(comparable, self.load(rows)))
+
     def identities(self) -> list[str]:
         """Name each text's item: texts that differ only in case or spacing are one."""
         return list(map(comparable, self.texts))

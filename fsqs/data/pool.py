@@ -34,6 +34,10 @@ class Inputs(ABC):
     def digest(self) -> str:
         """Hash the content of all rows."""
 
+    def meanings(self, rows: Rows) -> Sequence[Hashable]:
+        """Name each row's content, less the differences that an encoder may rightly ignore."""
+        return self.keys(rows)
+
     def portable(self) -> Inputs:
         """Return a copy that works on a machine without this one's files."""
         return self

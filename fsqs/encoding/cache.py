@@ -6,8 +6,8 @@ import shutil
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from fsqs.errors import FsqsError, check_version
 from fsqs.system.digests import digest
-from fsqs.system.locations import cache_dir
+from fsqs.system.locations import cache_dir, graph_dir
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+_DIGEST = "[0-9a-f]" * 32
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS encoder (fingerprint TEXT PRIMARY KEY);
@@ -29,7 +30,10 @@ _SCHEMA = f"""
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+TRUNCATED, UNREADABLE = 1, 2
+"""The flags of a vector, which share the column `truncated`."""
+# Our statements are sound, so SQLITE_ERROR means that the file's tables are no longer the ones that we made.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_MISMATCH)
 
 
 class VectorCache:
@@ -40,29 +44,32 @@ class VectorCache:
         self.path = cache_dir() / "vectors" / f"{digest(fingerprint)[:32]}.sqlite"
         self._warned = False
 
-    def get(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, NDArray[np.float32], bool]]:
-        """Yield the key, vector and truncation flag of each of `keys` that is here and intact."""
-        damaged = 0
+    def get(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, NDArray[np.float32], int]]:
+        """Yield the key, vector and flags of each of `keys` that is here and intact."""
+        damaged, wanted = 0, set(keys)
         with self._tolerating("read"):
             if not self.path.exists():
                 return
             with closing(self._connect()) as database:
                 for start in range(0, len(keys) if _version(database, self.path) else 0, 500):
                     chunk = keys[start : start + 500]
-                    query = f"SELECT * FROM vectors WHERE key IN ({','.join('?' * len(chunk))})"
-                    for key, vector, truncated, crc in database.execute(query, chunk).fetchall():
-                        if isinstance(vector, bytes) and zlib.crc32(key + vector) == crc:
-                            yield key, np.frombuffer(vector, "<f4"), bool(truncated)
+                    query = (
+                        f"SELECT key, vector, truncated, crc FROM vectors WHERE key IN ({','.join('?' * len(chunk))})"
+                    )
+                    for key, vector, flags, crc in database.execute(query, chunk).fetchall():
+                        is_whole = isinstance(key, bytes) and isinstance(vector, bytes) and isinstance(flags, int)
+                        if is_whole and key in wanted and zlib.crc32(key + vector) == crc:
+                            yield key, np.frombuffer(vector, "<f4"), flags
                         else:
                             damaged += 1
         if damaged:
             log.warning("Vectors in %s that are damaged, and will be embedded again: %d.", self.path, damaged)
 
-    def put(self, keys: Sequence[bytes], vectors: NDArray[np.float32], truncated: Sequence[bool]) -> None:
+    def put(self, keys: Sequence[bytes], vectors: NDArray[np.float32], flags: Iterable[int]) -> None:
         """Store a batch in one transaction."""
         blobs = [vector.astype("<f4").tobytes() for vector in vectors]
         records = [
-            (key, blob, int(cut), zlib.crc32(key + blob)) for key, blob, cut in zip(keys, blobs, truncated, strict=True)
+            (key, blob, int(flag), zlib.crc32(key + blob)) for key, blob, flag in zip(keys, blobs, flags, strict=True)
         ]
         with self._tolerating("written"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,8 +87,10 @@ class VectorCache:
     def _tolerating(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and self._set_aside():
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            # SQLite's message quotes a damaged schema, which may then not decode.
+            is_damage = isinstance(error, UnicodeDecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+            if is_damage and self._set_aside():
                 return
             if not self._warned:
                 self._warned = True
@@ -123,25 +132,37 @@ def cache_entries() -> list[CacheEntry]:
     """List the cache's files of vectors."""
     entries = []
     folder = cache_dir() / "vectors"
-    for path in sorted(path for end in (".sqlite", ".*.damaged") for path in folder.glob("[0-9a-f]" * 32 + end)):
-        try:
-            with closing(sqlite3.connect(path, timeout=120)) as database:
-                fingerprint = json.loads(database.execute("SELECT * FROM encoder").fetchone()[0])
+    for path in sorted(path for end in (".sqlite", ".*.damaged") for path in folder.glob(_DIGEST + end)):
+        model, count = "(unreadable)", 0
+        if (fingerprint := _fingerprint(path)) is not None:
+            with suppress(sqlite3.Error, ValueError), closing(sqlite3.connect(path, timeout=120)) as database:
                 count = database.execute("SELECT count(*) FROM vectors").fetchone()[0]
-            model = str(fingerprint.get("model", "unnamed"))
-        except (sqlite3.Error, TypeError, ValueError):
-            model, count = "(unreadable)", 0
+                model = str(fingerprint.get("model", "unnamed"))
         entries.append(CacheEntry(path, model, count, path.stat().st_size))
     return entries
 
 
+def cached_fingerprints() -> list[dict[str, Any]]:
+    """List the encoders that have vectors in the cache."""
+    found = map(_fingerprint, sorted((cache_dir() / "vectors").glob(f"{_DIGEST}.sqlite")))
+    return [fingerprint for fingerprint in found if fingerprint is not None]
+
+
+def _fingerprint(path: Path) -> dict[str, Any] | None:
+    with suppress(sqlite3.Error, TypeError, ValueError), closing(sqlite3.connect(path, timeout=120)) as database:
+        return dict(json.loads(database.execute("SELECT * FROM encoder").fetchone()[0]))
+    return None
+
+
 def clear_cache(entries: Sequence[CacheEntry], everything: bool) -> None:
-    """Delete `entries`, and with `everything` also downloads, pinned revisions and workers' trainings."""
+    """Delete `entries`, and with `everything` also downloads, exports, pinned revisions and workers' trainings."""
     try:
         for entry in entries:
             entry.path.unlink(missing_ok=True)
-        for name in ("fsqs-downloads", "fsqs-revisions", "fsqs-training") if everything else ():
-            if (cache_dir() / name).exists():
-                shutil.rmtree(cache_dir() / name)
+        folders = [cache_dir() / name for name in ("fsqs-downloads", "fsqs-revisions", "fsqs-training")]
+        folders += [folder for end in ("", ".partial") for folder in graph_dir().glob(_DIGEST + end)]
+        for folder in folders if everything else ():
+            if folder.exists():
+                shutil.rmtree(folder)
     except OSError as error:
         raise FsqsError(f"Cannot clear {error.filename}: {error.strerror}.") from error

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.data.pool import Inputs, Rows, first_seen_codes
-from fsqs.encoding.cache import VectorCache
+from fsqs.encoding.cache import TRUNCATED, UNREADABLE, VectorCache, cached_fingerprints
 from fsqs.encoding.encoder import Encoded, Encoder
+from fsqs.encoding.readability import sharing_a_vector, warn_of_unreadable
 from fsqs.errors import FsqsError
 from fsqs.system.progress import progress
 
@@ -21,6 +22,8 @@ class Embedded:
 
     vectors: NDArray[np.float32]
     truncated: NDArray[np.bool_]
+    unreadable: NDArray[np.bool_]
+    """Which rows are mostly unknown tokens, or have the vector of a different input."""
 
 
 class _OnDemand(Sequence[Any]):
@@ -41,7 +44,7 @@ class _OnDemand(Sequence[Any]):
 def uncached(encoder: Encoder, inputs: Inputs, rows: Rows) -> Sequence[Any]:
     """Return the distinct inputs among `rows` that `embed` would have to encode."""
     row_of = dict(zip(inputs.keys(rows), rows.tolist(), strict=True))
-    for key, _, _ in VectorCache(encoder.fingerprint()).get(list(row_of)):
+    for key, _, _ in _cached(encoder, inputs, dict(row_of)):
         del row_of[key]
     return _OnDemand(inputs, np.array(list(row_of.values()), dtype=np.int64))
 
@@ -54,9 +57,9 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
     keys = [row_keys[position] for position in first]
     code_of = {key: code for code, key in enumerate(keys)}
     vectors = np.empty((len(keys), 0), np.float32)
-    truncated, done = np.zeros((2, len(keys)), bool)
+    flags, done = np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
 
-    def keep(where: Any, block: NDArray[np.float32], cut: Any) -> None:
+    def keep(where: Any, block: NDArray[np.float32], block_flags: Any) -> None:
         nonlocal vectors
         if not vectors.shape[1]:
             vectors = np.empty((len(keys), block.shape[-1]), np.float32)
@@ -65,11 +68,13 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
                 f"The encoder gave {block.shape[-1]} dimensions after {vectors.shape[1]}: the model behind "
                 "its name has changed. Drop its old vectors with `fsqs cache clear --model NAME`."
             )
-        vectors[where], truncated[where], done[where] = block, cut, True
+        vectors[where], flags[where], done[where] = block, block_flags, True
 
     cache = VectorCache(encoder.fingerprint())
-    for key, vector, was_cut in cache.get(keys):
-        keep(code_of[key], vector, was_cut)
+    for key, vector, found_flags in _cached(encoder, inputs, dict(zip(keys, rows[first].tolist(), strict=True)), cache):
+        keep(code_of[key], vector, found_flags)
+    if done.any():
+        encoder.check_cached()
     missing = np.flatnonzero(~done)
     if len(missing):
         with progress("Embedding", len(missing)) as advance:
@@ -80,15 +85,39 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
                 if not finite.all():
                     row = rows[first[where[finite.argmin()]]]
                     raise FsqsError(f"The encoder gave NaN or infinity for row {row} (counting from 0).")
-                cut = [False] * len(where) if batch.truncated is None else batch.truncated
-                keep(where, batch.vectors, cut)
-                cache.put([keys[code] for code in where], batch.vectors, cut)
+                keep(where, batch.vectors, _flags(batch))
+                cache.put([keys[code] for code in where], batch.vectors, flags[where])
                 advance(len(where))
 
             _drain(encoder.encode(_OnDemand(inputs, rows[first[missing]])), store)
     if not done.all():
         raise FsqsError(f"The encoder returned no vector for {(~done).sum()} of its {len(missing)} inputs.")
-    return Embedded(vectors if len(keys) == len(rows) else vectors[codes], truncated[codes])
+    unknown, shared = flags & UNREADABLE > 0, sharing_a_vector(vectors, inputs, rows[first])
+    warn_of_unreadable(unknown, shared, encoder.unreadable_advice)
+    vectors = vectors if len(keys) == len(rows) else vectors[codes]
+    return Embedded(vectors, (flags & TRUNCATED > 0)[codes], (unknown | shared)[codes])
+
+
+def _cached(
+    encoder: Encoder, inputs: Inputs, row_of: dict[bytes, int], cache: VectorCache | None = None
+) -> Iterator[tuple[bytes, NDArray[np.float32], int]]:
+    """Yield what the encoder's cache holds, then the whole inputs' vectors that it shares. `row_of` loses them."""
+    for found in (cache or VectorCache(encoder.fingerprint())).get(list(row_of)):
+        if row_of.pop(found[0], None) is not None:
+            yield found
+    for fingerprint in filter(encoder.shares_vectors_with, cached_fingerprints() if row_of else []):
+        for key, vector, flags in VectorCache(fingerprint).get(list(row_of)):
+            if not flags & TRUNCATED and not encoder.cuts(inputs.load(np.array([row_of[key]]))[0]):
+                del row_of[key]
+                yield key, vector, flags
+
+
+def _flags(batch: Encoded) -> NDArray[np.int64]:
+    flags = np.zeros(len(batch.vectors), np.int64)
+    for flag, marked in ((TRUNCATED, batch.truncated), (UNREADABLE, batch.unreadable)):
+        if marked is not None:
+            flags[np.asarray(marked, bool)] |= flag
+    return flags
 
 
 def _drain(batches: Iterator[Encoded], store: Callable[[Encoded], None]) -> None:

@@ -29,6 +29,8 @@ class Encoded:
     """[len(positions), dimensions]"""
     truncated: Sequence[bool] | None = None
     """Which of them were cut to fit the model."""
+    unreadable: Sequence[bool] | None = None
+    """Which of them the model can't read, such as texts that are mostly unknown tokens."""
 
 
 class Encoder(ABC):
@@ -46,6 +48,11 @@ class Encoder(ABC):
         """Whether a query's vector depends on the other queries, which makes every head transductive."""
         return False
 
+    @property
+    def unreadable_advice(self) -> str:
+        """What to do about inputs that this encoder can't read."""
+        return "Try another encoder."
+
     @abstractmethod
     def fingerprint(self) -> dict[str, Any]:
         """Describe, as JSON, all that changes a vector. It keys the cache and is stored in run folders."""
@@ -60,6 +67,26 @@ class Encoder(ABC):
 
     def check(self, pool: Pool) -> None:  # noqa: B027
         """Raise `FsqsError` if this encoder shouldn't be tested on `pool`."""
+
+    def shares_vectors_with(self, fingerprint: dict[str, Any]) -> bool:
+        """Say whether the encoder with `fingerprint` differs from this one only in where it cuts long inputs."""
+        return False
+
+    def cuts(self, item: Any) -> bool:
+        """Say whether this encoder would cut an input. Others are looked for in the caches that it shares."""
+        return True
+
+    def check_cached(self) -> None:  # noqa: B027
+        """Raise `FsqsError` if the vectors cached under this fingerprint shouldn't be used."""
+
+    def name_encoder(self) -> Encoder:
+        """Return the encoder that embeds class names, which are texts, in the space of this one's vectors."""
+        if self.modality in (None, "text"):
+            return self
+        raise FsqsError(
+            f"{self.display_name or 'This encoder'} can't embed class names. Use a model that reads texts too, "
+            "such as CLIP or SigLIP."
+        )
 
     def trained_head(self) -> Head:
         """Return the head that this encoder was trained with."""

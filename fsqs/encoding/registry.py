@@ -4,9 +4,11 @@ from pathlib import Path
 
 from fsqs.data.pool import Pool
 from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.user_encoder import UserEncoder
 from fsqs.errors import FsqsError
 from fsqs.system.hardware import Hardware
 from fsqs.system.naming import parse_name
+from fsqs.system.user_code import UserFile, named_file
 from fsqs.tracks import first_track, track_for, tracks
 
 
@@ -17,7 +19,11 @@ def open_encoder(text: str, modality: str | None, hardware: Hardware) -> Encoder
     for track in tracks():
         if track.modality != chosen.modality and name in track.encoders and not Path(name).exists():
             raise FsqsError(f"{name} is one of the {track.modality} encoders, and this is {modality} data.")
-    encoder = chosen.encoder(name, settings, hardware)
+    encoder: Encoder
+    if path := named_file(name, "encoder"):
+        encoder = UserEncoder(UserFile.read(path), name.rpartition(":")[2], settings, hardware)
+    else:
+        encoder = chosen.encoder(name, settings, hardware)
     vars(encoder).update(display_name=text, modality=chosen.modality)
     return encoder
 

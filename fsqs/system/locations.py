@@ -18,6 +18,11 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises an error on such a name)
 
 
+def graph_dir() -> Path:
+    """Return the folder for exported models: `FSQS_GRAPH_DIR`, or one in the cache."""
+    return Path(os.environ.get("FSQS_GRAPH_DIR") or cache_dir() / "fsqs-graphs").expanduser()
+
+
 def data_dir(given: Path | None = None) -> Path | None:
     """Return the folder that holds a folder per dataset: `given`, `FSQS_DATA_DIR`, or None."""
     chosen = given or os.environ.get("FSQS_DATA_DIR")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fsqs import Encoded, Encoder, FsqsError
-from fsqs.encoding.cache import VectorCache
+from fsqs.encoding.cache import VectorCache, cache_entries
 from fsqs.encoding.embedding import embed
 from fsqs_text.texts import Texts
 
@@ -134,3 +134,15 @@ def test_clearing_spares_what_is_not_ours(cli, tmp_path):
         path.touch()
     cli("cache clear")
     assert all(path.exists() for path in theirs)
+
+
+def test_no_changed_byte_in_the_schema_gives_a_traceback_or_a_wrong_vector():
+    embedded(Counting())
+    path = VectorCache({"model": "counting"}).path
+    whole = path.read_bytes()
+    for place in range(whole.index(b"tablevectors"), whole.index(b"crc INTEGER)") + 12, 7):
+        for byte in (0xFF, ord("x")):
+            path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
+            cache_entries()
+            embedded(Counting())
+    assert embedded(Counting()) == []

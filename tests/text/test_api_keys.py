@@ -244,3 +244,21 @@ def test_ordinary_variable_names_are_accepted(name):
 def test_a_key_in_plain_text_over_a_network_gets_a_warning(url, variable, warned, caplog):
     choose_key(Endpoint.resolve(url), variable)
     assert ("unencrypted" in caplog.text) == warned
+
+
+def test_an_azure_deployment_gets_its_version_and_its_key(server):
+    server.fault = lambda request, reply: Reply(200, {"data": [{"embedding": [1, 2]}]})
+    path = "/openai/deployments/mine/embeddings?api-version=2024-10-21"
+    encoder = ApiEncoder("m", server.url.removesuffix("/v1") + path, "OTHER_KEY").portable()
+    assert next(encoder.encode(["a"])).vectors.tolist() == [[1, 2]]
+    [request] = server.requests
+    assert request.path == path
+    assert request.headers["api-key"] == OTHER_KEY and "authorization" not in request.headers
+    with pytest.raises(FsqsError, match="any query but api-version"):
+        ApiEncoder("m", f"{server.url}?api-version=2024-10-21&key=hunter2")
+
+
+def test_a_bare_azure_resource_means_its_v1_api():
+    endpoint = Endpoint.resolve("https://mine.openai.azure.com/")
+    assert (endpoint.url, endpoint.is_azure) == ("https://mine.openai.azure.com/openai/v1", True)
+    assert choose_key(endpoint, None) is None

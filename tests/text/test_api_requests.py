@@ -11,6 +11,7 @@ from email.utils import formatdate
 import numpy as np
 import pytest
 
+import fsqs
 from fsqs.errors import FsqsError, UnavailableError
 from fsqs_text.encoders.api import ApiEncoder
 from fsqs_text.encoders.api.dispatch import Dispatcher
@@ -345,3 +346,14 @@ def test_ctrl_c_ends_a_process_whose_requests_hang(server):
     assert output == "[0]\n"
     assert errors.endswith("KeyboardInterrupt\n")
     assert len(server.requests) == 3
+
+
+def test_a_text_sent_whole_is_paid_for_once_whatever_max_bytes_is(server):
+    texts = [*TEXTS[:5], "long " * 200 + "end"]
+    for max_bytes, sent in [(8000, texts), (512, [texts[-1][:512]]), (600, [texts[-1][:600]]), (9000, [])]:
+        server.requests.clear()
+        vectors = fsqs.embed(texts, encoder_for(server, max_bytes=max_bytes))
+        assert server.texts == sent
+        np.testing.assert_array_equal(vectors, embed([text[:max_bytes] for text in texts], 16))
+    fsqs.embed(texts[:1], encoder_for(server, max_bytes=512, prefix="query: "))
+    assert server.texts == ["query: " + texts[0]]

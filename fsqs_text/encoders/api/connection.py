@@ -19,6 +19,7 @@ class Connection:
         self.client = openai.OpenAI(
             base_url=endpoint.url,
             api_key=key.secret if key else "none",  # given no key, the client would read OPENAI_API_KEY
+            default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
             http_client=self._http_client(),
@@ -44,7 +45,9 @@ class Connection:
         request.headers.clear()
         request.headers.update({"Host": self.endpoint.address, "User-Agent": "fsqs", "Accept-Encoding": "gzip"})
         request.headers.update({"Content-Type": "application/json", "Content-Length": str(len(request.content))})
-        if self.key:
+        if self.key and self.endpoint.is_azure:
+            request.headers["api-key"] = self.key.secret
+        elif self.key:
             request.headers["Authorization"] = f"Bearer {self.key.secret}"
 
     def post(self, body: dict[str, Any]) -> bytes | Failure:

@@ -22,9 +22,18 @@ class ApiEncoder(ApiSettings, Encoder):
         settings = {name: getattr(self, name) for name in ("model", "dimensions", "prefix", "max_bytes")}
         return {**settings, "endpoint": Endpoint.resolve(self.base_url).url}
 
+    def shares_vectors_with(self, fingerprint: dict[str, Any]) -> bool:
+        """A text that is sent whole gets one vector whatever `max_bytes` is, so it is paid for once."""
+        return {**fingerprint, "max_bytes": self.max_bytes} == self.fingerprint() != fingerprint
+
+    def cuts(self, item: str) -> bool:
+        return prepare([item], self.prefix, self.max_bytes)[0].truncated
+
     def portable(self) -> Self:
         """Fix the endpoint, which another machine's environment could change. The key doesn't travel."""
-        return replace(self, base_url=Endpoint.resolve(self.base_url).url)
+        endpoint = Endpoint.resolve(self.base_url)
+        query = f"?api-version={endpoint.api_version}" if endpoint.api_version else ""
+        return replace(self, base_url=endpoint.url + query)
 
     def describe_work(self, inputs: Sequence[str]) -> str:
         prepared = prepare(inputs, self.prefix, self.max_bytes)
