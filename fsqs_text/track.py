@@ -13,23 +13,11 @@ from fsqs.system.locations import user_path
 from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Flag, Track
 from fsqs_text.datasets.builtin import DATASETS, load_builtin
+from fsqs_text.encoders.builtin import MODELS
 
 if TYPE_CHECKING:
     from fsqs.data.pool import Inputs, Pool
     from fsqs.encoding.encoder import Encoder
-
-MODELS = {
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-    "mpnet": "sentence-transformers/all-mpnet-base-v2",
-    "albert-small": "sentence-transformers/paraphrase-albert-small-v2",
-    "minilm-multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    "distilroberta": "distilbert/distilroberta-base",
-    "roberta-base": "FacebookAI/roberta-base",
-    "roberta-large": "FacebookAI/roberta-large",
-    "xlmr-base": "FacebookAI/xlm-roberta-base",
-    "xlmr-large": "FacebookAI/xlm-roberta-large",
-    "xlmr-xl": "facebook/xlm-roberta-xl",
-}
 
 
 class TextTrack(Track):

@@ -23,9 +23,10 @@ def data_dir():
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Every test has its own cache and working folder, and sees no data folder or key unless it asks."""
     monkeypatch.setenv("FSQS_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("FSQS_GRAPH_DIR", str(tmp_path_factory.getbasetemp() / "graphs"))  # each is exported once
     for name in ("FSQS_DATA_DIR", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)

@@ -18,6 +18,7 @@ from fsqs.system.digests import digest, folder_digest, read_folder
 from fsqs.system.locations import cache_dir
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
+_GATED = "If it is gated or private, get access on its hub page, and set HF_TOKEN to a token of that account."
 
 
 @dataclass(frozen=True)
@@ -82,19 +83,49 @@ class ModelFiles:
             raise
         return True
 
-    def load_model(self, **options: Any) -> Any:
-        """Load the bare `transformers` model, refusing one whose weights would be left random."""
+    def config(self, filename: str) -> Any:
+        """Read one of the model's JSON files, or {} if it has none. A hub's is kept, so that it is fetched once."""
+        source, revision = self.location()
+        kept = cache_dir() / "fsqs-revisions" / f"{digest([source, revision, filename])[:32]}.json"
+        with suppress(OSError, ValueError):
+            return json.loads((Path(source, filename) if self.local else kept).read_bytes())
+        if self.local:  # loading reports a broken file
+            return {}
+        from huggingface_hub import hf_hub_download
+
+        with self._explaining():
+            path = self.has(filename) and hf_hub_download(source, filename, revision=revision)
+            content = json.loads(Path(path).read_bytes()) if path else {}
+        with suppress(FsqsError):
+            write_json(kept, content)
+        return content
+
+    def load_model(self, kind: Any = None, **options: Any) -> Any:
+        """Load the bare `transformers` model, or the class `kind`, refusing one whose weights would be left random."""
         from transformers import AutoModel
 
         source, revision = self.location()
-        model, report = AutoModel.from_pretrained(
+        model, report = (kind or AutoModel).from_pretrained(
             source, revision=revision, trust_remote_code=False, output_loading_info=True, **options
         )
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        self.refuse_missing(report["missing_keys"])
+        return model
+
+    def refuse_missing(self, weights: Iterable[str]) -> None:
+        """Refuse a model if `weights`, which its files lack, would be left random. A pooler is never used."""
+        if missing := sorted(name for name in weights if "pooler" not in name):
             raise FsqsError(
                 f"{self.source} lacks {len(missing)} weights, such as {missing[0]}. Save it with save_pretrained."
             )
-        return model
+
+    def layer_states(self, output: Any, layer: int | None) -> Any:
+        """Take one layer's states from the model's output. None is its last hidden state."""
+        if layer is None:
+            return output.last_hidden_state
+        count = len(output.hidden_states)
+        if not -count <= layer < count:
+            raise FsqsError(f"{self.source} has no layer {layer}. Choose from 0 (the embeddings) to {count - 1}.")
+        return output.hidden_states[layer]
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -106,18 +137,36 @@ class ModelFiles:
             logging.disable_progress_bar()
         logging.set_verbosity_error()
         try:
-            yield
-        except FsqsError:
-            raise
-        except Exception as error:
-            remedy = "Check that the folder holds a whole model." if self.local else "Check the connection."
-            kind = UnavailableError if isinstance(error, OSError) and not self.local else FsqsError
-            raise kind(f"Cannot load the model {self.source}: {first_line(error)} {remedy}") from error
+            with self._explaining():
+                yield
         finally:
             logging.set_verbosity(verbosity)
             if bars and not sys.stderr.isatty():
                 with warnings.catch_warnings(action="ignore"):
                     logging.enable_progress_bar()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except FsqsError:
+            raise
+        except Exception as error:
+            kind = UnavailableError if isinstance(error, OSError) and not self.local else FsqsError
+            if extra := re.search("timm|torchvision", str(error).lower()):
+                raise UnavailableError(
+                    f"The model {self.source} needs {extra[0]}, which is missing or doesn't load beside this PyTorch. "
+                    "Install it with `pip install 'fsqs-text[vision]'`."
+                ) from error
+            if "trust_remote_code" in str(error):
+                remedy = "fsqs runs no code from a model's repository. Wrap the model in --encoder FILE.py:CLASS."
+            elif _http_status(error) in (401, 403):
+                remedy = _GATED
+            elif kind is UnavailableError:
+                remedy = "Check the connection."
+            else:
+                remedy = "Check that it is a whole model, of a kind that this release of transformers knows."
+            raise kind(f"Cannot load the model {self.source}: {first_line(error)} {remedy}") from error
 
 
 def _unknown_encoder(name: str, aliases: Iterable[str]) -> FsqsError:
@@ -140,17 +189,26 @@ def _commit(repository: str, revision: str | None) -> str:
         with suppress(OSError, ValueError, KeyError, TypeError):
             if _COMMIT.fullmatch(commit := json.loads(pin.read_text())["revision"]):
                 return commit
-    from huggingface_hub import hf_hub_download
-
     try:
-        commit = Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
+        commit = _download_config(repository, revision).parent.name
     except Exception as error:
         cause = f"HTTP {status}" if (status := _http_status(error)) else "no connection"
-        raise UnavailableError(
-            f"Cannot get the model {repository} from the hub ({cause}). Check its name and the connection, "
-            "or give a folder that holds it."
-        ) from error
+        remedy = f"Check its name. {_GATED}"
+        if status not in (401, 403):
+            remedy = "Check its name and the connection, or give a folder that holds it."
+        raise UnavailableError(f"Cannot get the model {repository} from the hub ({cause}). {remedy}") from error
     if not revision:
         with suppress(FsqsError):
             write_json(pin, {"model": repository, "revision": commit})
     return commit
+
+
+def _download_config(repository: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repository, "config.json", revision=revision))
+    except Exception as error:
+        if _http_status(error) != 404:
+            raise
+    return Path(hf_hub_download(repository, "modules.json", revision=revision))  # all that a static model may have

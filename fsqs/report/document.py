@@ -126,7 +126,8 @@ def _shared_details(rows: Sequence[Row]) -> list[str]:
 
 
 def _encoder(row: Row) -> str:
-    return row.record.encoder + " [bf16]" * (row.record.encoder_fingerprint.get("precision") == "bf16")
+    precision = row.record.encoder_fingerprint.get("precision")
+    return row.record.encoder if precision in (None, "fp32") else f"{row.record.encoder} [{precision}]"
 
 
 def _interval(value: Estimate, sign: str = "") -> str:

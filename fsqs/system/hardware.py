@@ -21,13 +21,13 @@ class Hardware:
 
     device: str = "auto"
     precision: str = "fp32"
-    """Of encoders and training. Heads always compute in float32."""
+    """Of encoders and training: fp32, bf16, or for text encoders on a CPU int8. Heads always compute in float32."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, or cuda for a GPU.")
-        if self.precision not in ("fp32", "bf16"):
-            raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32 or bf16.")
+        if self.precision not in ("fp32", "bf16", "int8"):
+            raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32, bf16 or int8.")
 
     def torch_device(self) -> torch.device:
         """Return the device, or say why it can't be used."""
@@ -50,6 +50,8 @@ class Hardware:
 
         if self.precision == "fp32":
             return torch.float32
+        if self.precision == "int8":
+            raise FsqsError("int8 is only for text encoders. For images, choose --precision fp32 or bf16.")
         if self.torch_device().type == "cpu" and not cpu_has_bf16():
             log.warning("This CPU has no bfloat16 instructions, so --precision bf16 is slower than fp32.")
         return torch.bfloat16

@@ -1,28 +1,20 @@
 """Loading a text model through sentence-transformers or transformers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+import torch
 
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.errors import FsqsError
 from fsqs.system.hardware import Hardware
+from fsqs_text.encoders.batching import TokenLimits
+from fsqs_text.encoders.torch_models import PooledTransformer, PreprocessingModel, TorchModel
 
 
-@dataclass(frozen=True)
-class LoadedModel:
-    """A tokeniser, its length limit, and a function from token tensors to vectors."""
-
-    tokenizer: Any
-    max_length: int
-    forward: Callable[[dict[str, Any]], Any]
-    prompt: str = ""
-    """The model's own default prefix."""
-
-
-def load_sentence_transformer(files: ModelFiles, hardware: Hardware, max_length: int | None) -> LoadedModel:
-    """Load a model with its own pooling, projection and normalisation."""
+def load_sentence_transformer(files: ModelFiles, hardware: Hardware) -> TorchModel | PreprocessingModel:
+    """Load a model with its own preprocessing, pooling, projection and normalisation."""
     from sentence_transformers import SentenceTransformer
+    from sentence_transformers.base.modules import Router, Transformer
 
     source, revision = files.location()
     model = SentenceTransformer(
@@ -32,41 +24,80 @@ def load_sentence_transformer(files: ModelFiles, hardware: Hardware, max_length:
         trust_remote_code=False,
         model_kwargs={"dtype": hardware.torch_dtype()},
     ).eval()
-    limit = _length_limit(files, max_length, model[0].auto_model, model.max_seq_length)
-    prompt = model.prompts.get(model.default_prompt_name, "")
-    return LoadedModel(model.tokenizer, limit, lambda features: model(features)["sentence_embedding"], prompt)
+    for module in model.modules():
+        if isinstance(module, Transformer):
+            # The library hides transformers' report, which leaves only this mark on the weights that were read.
+            weights = module.auto_model.named_parameters()
+            files.refuse_missing(name for name, weight in weights if not hasattr(weight, "_is_hf_initialized"))
+    prompt = model.prompts.get(model.default_prompt_name) or ""
+    first = model[0]
+    if isinstance(first, Router):
+        first = first.sub_modules[first._resolve_route(task=None, modality="text")][0]
+    if not isinstance(first, Transformer):
+        return PreprocessingModel(model, None, TokenLimits(0, 0), prompt)
+    if first.tokenizer is None:
+        raise FsqsError(f"{files.source} is not a text model. See `fsqs list encoders`.")
+    limits = _limits(first.auto_model, first.max_seq_length)
+    only_tokenises = list(first.modality_config) == ["text"] and not first.processing_kwargs
+    pools_prompt = all(getattr(module, "include_prompt", True) for module in model)
+    if first is not model[0] or not only_tokenises or not pools_prompt:
+        return PreprocessingModel(model, first, limits, prompt)
+
+    def forward(features: dict[str, torch.Tensor]) -> torch.Tensor:
+        return model(features)["sentence_embedding"][:, : model.truncate_dim]
+
+    return TorchModel(model.tokenizer, limits, model.device, forward, prompt, _structure(model))
 
 
-def load_plain(files: ModelFiles, hardware: Hardware, max_length: int | None, pooling: str | None) -> LoadedModel:
+def load_plain(files: ModelFiles, hardware: Hardware, pooling: str, layer: int | None) -> TorchModel:
     """Load a model and pool its hidden states. Its pooler is ignored: RoBERTa's is untrained."""
     from transformers import AutoTokenizer
 
-    source, revision = files.location()
-    options = {"revision": revision, "trust_remote_code": False}
-    tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", **options)
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = files.load_model(dtype=hardware.torch_dtype())
-    if model.main_input_name != "input_ids":
+    if model.main_input_name != "input_ids" or hasattr(model, "vision_model"):
         raise FsqsError(f"{files.source} is not a text model. See `fsqs list encoders`.")
+    source, revision = files.location()
+    tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", revision=revision, trust_remote_code=False)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = model.get_encoder() if getattr(model.config, "is_encoder_decoder", False) else model
     model.to(hardware.torch_device()).eval()
+    if pooling == "first" and _is_decoder(model):
+        raise FsqsError(
+            f"{files.source} is a decoder: its first token sees none of the others, so pooling=first can't tell "
+            "texts apart. Use pooling=last or pooling=mean."
+        )
 
-    def forward(features: dict[str, Any]) -> Any:
-        states = model(**features).last_hidden_state.float()
-        if pooling == "first":
-            return states[:, 0]
-        mask = features["attention_mask"][..., None]
-        return (states * mask).sum(1) / mask.sum(1)
+    def forward(features: dict[str, torch.Tensor]) -> torch.Tensor:
+        output = model(**features, output_hidden_states=layer is not None)
+        states, mask = files.layer_states(output, layer).float(), features["attention_mask"]
+        if pooling == "mean":
+            return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        return states[:, 0] if pooling == "first" else states[torch.arange(len(states)), mask.sum(1) - 1]
 
-    return LoadedModel(tokenizer, _length_limit(files, max_length, model, tokenizer.model_max_length), forward)
+    limits = _limits(model, tokenizer.model_max_length)
+    return TorchModel(tokenizer, limits, model.device, forward, "", PooledTransformer(model, pooling, layer))
 
 
-def _length_limit(files: ModelFiles, max_length: int | None, model: Any, usual: int) -> int:
-    """Choose the limit in tokens. RoBERTa and its kin keep the first positions for padding."""
+def _structure(model: Any) -> PooledTransformer | None:
+    kinds = [type(module).__name__ for module in model]
+    if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        return None
+    pooling = {"mean": "mean", "cls": "first", "lasttoken": "last"}.get(str(model[1].pooling_mode))
+    if pooling is None:
+        return None
+    return PooledTransformer(model[0].auto_model, pooling, None, "Normalize" in kinds, model.truncate_dim)
+
+
+def _is_decoder(model: Any) -> bool:
+    """Try whether the first token's state ignores what follows. Configurations have no common field for that."""
+    with torch.inference_mode():
+        one, other = model(input_ids=torch.tensor([[4, 5], [4, 6]], device=model.device)).last_hidden_state[:, 0]
+    return torch.allclose(one, other, atol=1e-6)
+
+
+def _limits(model: Any, usual: int) -> TokenLimits:
+    """RoBERTa and its kin keep the first positions for padding."""
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     positions = getattr(model.config, "max_position_embeddings", None) or 8192
-    most = positions - (0 if padding is None else padding + 1)
-    if max_length and max_length > most:
-        raise FsqsError(f"{files.source} takes at most {most} tokens. Lower max_length.")
-    return max_length or min(usual, most)
+    return TokenLimits(usual, positions - (0 if padding is None else padding + 1))

@@ -1,19 +1,29 @@
-"""Sentence-transformers and masked language models, run on this machine."""
+"""Sentence-transformers and language models, run on this machine."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
-
-import numpy as np
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from fsqs.encoding.encoder import Encoded
 from fsqs.encoding.model_encoder import ModelEncoder
-from fsqs.errors import FsqsError
-from fsqs_text.encoders.loading import LoadedModel, load_plain, load_sentence_transformer
+from fsqs.errors import FsqsError, UnavailableError
+from fsqs.system.atomic import write_json
+from fsqs.system.digests import digest
+from fsqs.system.hardware import Hardware
+from fsqs.system.locations import cache_dir
+from fsqs_text.encoders.builtin import MODELS
 
-_TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768}
+if TYPE_CHECKING:
+    from fsqs_text.encoders.graph.runtime import GraphModel
+    from fsqs_text.encoders.torch_models import PreprocessingModel, TorchModel
+
+log = logging.getLogger(__name__)
+
 _WINDOW = 20_000  # texts tokenised and sorted together
 
 
@@ -21,61 +31,119 @@ _WINDOW = 20_000  # texts tokenised and sorted together
 class LocalEncoder(ModelEncoder):
     """A hub model or a folder. Texts of like token length are batched, so next to nothing is padding."""
 
-    pooling: Literal["mean", "first"] | None = None
-    """None is a sentence-transformer's own pipeline, and the masked mean for other models."""
+    pooling: Literal["mean", "first", "last"] | None = None
+    """Which tokens' states make the vector. None is a sentence-transformer's own pipeline, and else the mean."""
     prefix: str = ""
+    """Put before every text, in place of the model's default prompt."""
     max_length: int | None = None
+    """Cut texts to this many tokens. None is the model's own limit."""
+    layer: int | None = None
+    """Pool this layer's states: 0 is the embeddings, and -1 the last layer."""
+    backend: Literal["auto", "torch", "onnx"] = "auto"
+    """What runs the model. `auto` is an exported ONNX graph on a CPU, where the model can have one."""
 
     def __post_init__(self) -> None:
         if self.max_length is not None and self.max_length < 4:
             raise FsqsError(f"max_length must be at least 4 tokens, not {self.max_length}.")
+        wants_torch = self.backend == "torch" or self.hardware.device.startswith("cuda")
+        if self._needs_graph and (wants_torch or self.hardware.precision == "bf16"):
+            raise FsqsError(
+                "int8 and backend=onnx run an exported graph on a CPU, so they don't go with backend=torch, "
+                "--device cuda or bf16. Leave one out."
+            )
+
+    @property
+    def unreadable_advice(self) -> str:
+        if self.files.source == MODELS["minilm-multilingual"]:
+            return "Try an encoder that knows their language, such as xlmr-base."
+        return "Try an encoder that knows their language, such as minilm-multilingual."
 
     def fingerprint(self) -> dict[str, Any]:
-        settings = {"pooling": self.pooling, "prefix": self.prefix, "max_length": self.max_length}
+        settings: dict[str, Any] = {"pooling": self.pooling, "prefix": self.prefix, "max_length": self.max_length}
+        if self.layer is not None:
+            settings["layer"] = self.layer
+        if self._is_custom_pipeline and self._does_more_than_tokenise():
+            settings["version"] = 2  # version 1 left those steps out
         return {**self.files.fingerprint(), **settings, "precision": self.hardware.precision}
 
+    def check_cached(self) -> None:
+        """Load the model once, as the first release cached vectors of random weights and of decoders' first tokens."""
+        if (self._is_custom_pipeline or self.pooling == "first") and not self._load_record.exists():
+            with suppress(UnavailableError):
+                _ = self.loaded
+
     def encode(self, inputs: Sequence[str]) -> Iterator[Encoded]:
-        import torch
-
-        model, device = self.loaded, self.hardware.torch_device()
+        model = self.loaded
+        if self.max_length and not model.limits.most:
+            raise FsqsError(f"{self.files.source} reads texts of any length. Leave out max_length.")
+        limit = model.limits.choose(self.max_length, self.files.source)
         for start in range(0, len(inputs), _WINDOW):
-            window = [(self.prefix or model.prompt) + text for text in inputs[start : start + _WINDOW]]
-            tokens, truncated = _tokenize(model, window)
-            lengths = np.array([len(ids) for ids in tokens["input_ids"]])
-            for batch in _batches(lengths, _TOKEN_BUDGET[device.type]):
-                padded = model.tokenizer.pad({key: [rows[i] for i in batch] for key, rows in tokens.items()})
-                with torch.inference_mode():
-                    features = {key: torch.from_numpy(np.array(ids)).to(device) for key, ids in padded.items()}
-                    vectors = model.forward(features).float().cpu().numpy()
-                yield Encoded([start + i for i in batch], vectors, [truncated[i] for i in batch])
+            for batch in model.encode(list(inputs[start : start + _WINDOW]), self.prefix, limit):
+                yield replace(batch, positions=[start + position for position in batch.positions])
 
-    def load(self) -> LoadedModel:
+    def load(self) -> GraphModel | TorchModel | PreprocessingModel:
+        from fsqs_text.encoders.graph.store import load_graph
+
+        precision = self.hardware.precision
+        automatic = self.backend == "auto" and precision == "fp32" and self.hardware.torch_device().type == "cpu"
+        if automatic or self._needs_graph:
+            identity = {
+                **self.files.fingerprint(),
+                "pooling": self.pooling,
+                "layer": self.layer,
+                "precision": precision,
+            }
+            model = load_graph(identity, lambda: self._load_torch(Hardware("cpu")), required=self._needs_graph)
+        else:
+            model = self._load_torch(self.hardware)
+        if precision == "int8" and not self._is_pipeline:
+            log.warning(
+                "int8 can cost %s more accuracy than it costs a sentence-transformer: RoBERTa-base loses about half a "
+                "point of F1 at one shot. Use fp32 for figures that you publish.",
+                self.files.source,
+            )
+        with suppress(FsqsError):
+            write_json(self._load_record, {"loaded": self.files.source})
+        return model
+
+    def _load_torch(self, hardware: Hardware) -> TorchModel | PreprocessingModel:
+        from fsqs_text.encoders.loading import load_plain, load_sentence_transformer
+
         with self.files.loading():
-            if self.pooling is None and self.files.has("modules.json"):
-                return load_sentence_transformer(self.files, self.hardware, self.max_length)
-            return load_plain(self.files, self.hardware, self.max_length, self.pooling)
+            if self.pooling is None and self.layer is None and self.files.has("modules.json"):
+                return load_sentence_transformer(self.files, hardware)
+            return load_plain(self.files, hardware, self.pooling or "mean", self.layer)
 
+    @property
+    def _needs_graph(self) -> bool:
+        return self.backend == "onnx" or self.hardware.precision == "int8"
 
-def _tokenize(model: LoadedModel, texts: list[str]) -> tuple[dict[str, list[list[int]]], list[bool]]:
-    """Tokenise within the limit, and say which texts went past it."""
-    tokens = dict(model.tokenizer(texts, truncation=True, max_length=model.max_length))
-    truncated = [
-        len(ids) == model.max_length
-        and len(model.tokenizer(text, truncation=True, max_length=len(ids) + 1)["input_ids"]) > len(ids)
-        for text, ids in zip(texts, tokens["input_ids"], strict=True)
-    ]
-    return tokens, truncated
+    @property
+    def _load_record(self) -> Path:
+        return cache_dir() / "fsqs-revisions" / f"{digest(['loaded', self.files.revision, self.pooling])[:32]}.json"
 
+    @property
+    def _is_pipeline(self) -> bool:
+        """Whether the vectors are a sentence-transformer's own."""
+        return self.pooling is None and self.layer is None and bool(self.files.config("modules.json"))
 
-def _batches(lengths: np.ndarray, budget: int) -> Iterator[list[int]]:
-    """Group texts by length, under a token budget. Lengths mix only to fill a batch that is very small."""
-    batch: list[int] = []
-    for index in np.argsort(-lengths, kind="stable").tolist():
-        if batch:
-            size = len(batch) * lengths[batch[0]]
-            if size + lengths[batch[0]] > budget or (lengths[index] < lengths[batch[0]] and size >= budget / 6):
-                yield batch
-                batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+    @property
+    def _is_custom_pipeline(self) -> bool:
+        """The built-in models are known to be sound, so a warm cache of theirs needs none of their files."""
+        return self.files.source not in MODELS.values() and self._is_pipeline
+
+    def _does_more_than_tokenise(self) -> bool:
+        """Read from a pipeline's files whether it has a chat template, leaves out a prompt, or shortens vectors."""
+        general = self.files.config("config_sentence_transformers.json")
+        prompt = self.prefix or (general.get("prompts") or {}).get(general.get("default_prompt_name"))
+        for module in self.files.config("modules.json"):
+            kind, folder = module.get("type", "").rpartition(".")[2], Path(module.get("path", ""))
+            if kind == "Transformer":
+                config = self.files.config((folder / "sentence_bert_config.json").as_posix())
+                if "message" in config.get("modality_config", {}) or config.get("processing_kwargs"):
+                    return True
+            elif kind == "Pooling" and prompt:
+                config = self.files.config((folder / "config.json").as_posix())
+                if not config.get("include_prompt", True):
+                    return True
+        return bool(general.get("truncate_dim"))

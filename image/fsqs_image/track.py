@@ -52,7 +52,8 @@ class ImageTrack(Track):
 
     def has_encoder(self, name: str) -> bool:
         path = Path(name).expanduser()
-        model_files = [path, path / "model.safetensors"] if not (path / "config.json").exists() else []
+        is_other = path.suffix == ".py" or any((path / file).exists() for file in ("config.json", "modules.json"))
+        model_files = [] if is_other else [path, path / "model.safetensors"]
         return name in MODELS or any(map(Path.is_file, [path / "preprocessor_config.json", *model_files]))
 
     def takes(self, value: Any) -> bool:

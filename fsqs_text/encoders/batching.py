@@ -1,0 +1,60 @@
+"""Texts as tokens, and their grouping into batches of like length."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.encoding.encoder import Encoded
+from fsqs.errors import FsqsError
+
+
+@dataclass(frozen=True)
+class TokenLimits:
+    """The length in tokens at which a model's texts are usually cut, and the most that it can take."""
+
+    usual: int
+    most: int
+
+    def choose(self, max_length: int | None, model: str) -> int:
+        """Return the user's limit, or else the usual one."""
+        if max_length and max_length > self.most:
+            raise FsqsError(f"{model} takes at most {self.most} tokens. Lower max_length.")
+        return max_length or min(self.usual, self.most)
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    """The token ids of some texts, and which texts were cut."""
+
+    ids: Sequence[list[int]]
+    truncated: Sequence[bool]
+    unknown_id: int | None
+    added: int
+    """How many tokens each text has that aren't its own: the special ones, and the prefix's."""
+
+    def batches(self, budget: int, fill: int = 0) -> Iterator[list[int]]:
+        """Group texts of one length, longest first, up to `budget` tokens.
+
+        A batch of fewer than `fill` tokens takes shorter texts too, which will need padding.
+        """
+        lengths = np.array([len(ids) for ids in self.ids])
+        batch: list[int] = []
+        for index in np.argsort(-lengths, kind="stable").tolist():
+            if batch:
+                size = len(batch) * lengths[batch[0]]
+                if size + lengths[batch[0]] > budget or (lengths[index] < lengths[batch[0]] and size >= fill):
+                    yield batch
+                    batch = []
+            batch.append(index)
+        if batch:
+            yield batch
+
+    def encoded(self, batch: list[int], vectors: NDArray[np.float32]) -> Encoded:
+        """Attach to a batch's vectors which texts were cut, and which are mostly unknown tokens."""
+        unreadable = [
+            self.unknown_id is not None and 2 * self.ids[i].count(self.unknown_id) > len(self.ids[i]) - self.added > 0
+            for i in batch
+        ]
+        return Encoded(batch, vectors, [self.truncated[i] for i in batch], unreadable)

@@ -1,0 +1,62 @@
+"""Running an exported graph. This needs neither transformers nor sentence-transformers, which are slow to import."""
+
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from fsqs.encoding.encoder import Encoded
+from fsqs_text.encoders.batching import Tokenized, TokenLimits
+
+_TOKEN_BUDGET = 512
+
+
+class GraphModel:
+    """An exported folder, loaded. Each core takes whole batches, which scales better than sharing each product."""
+
+    def __init__(self, folder: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is on by default, and is read at the import
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        # The graph is already fused. The runtime's own fusion of a sum with its normalisation is slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_pattern = False  # shapes seldom repeat
+        self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._settings = json.loads((folder / "settings.json").read_text(encoding="utf-8"))
+        self.limits = TokenLimits(**self._settings["limits"])
+
+    def encode(self, texts: list[str], prefix: str, limit: int) -> Iterator[Encoded]:
+        """Yield the vectors of `texts`, each after `prefix` and cut to `limit` tokens."""
+        tokens = self._tokenize(texts, prefix or self._settings["prompt"], limit)
+        batches = list(tokens.batches(_TOKEN_BUDGET))
+        threads = ThreadPoolExecutor(torch.get_num_threads())
+        try:
+            results = threads.map(lambda batch: self._run(np.array([tokens.ids[i] for i in batch], np.int64)), batches)
+            for batch, vectors in zip(batches, results, strict=True):
+                yield tokens.encoded(batch, vectors)
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _tokenize(self, texts: list[str], prefix: str, limit: int) -> Tokenized:
+        self._tokenizer.enable_truncation(limit, direction=self._settings["truncation_side"])
+        found = self._tokenizer.encode_batch_fast([prefix + text for text in texts])
+        ids, truncated = [one.ids for one in found], [bool(one.overflowing) for one in found]
+        return Tokenized(ids, truncated, self._settings["unknown_id"], len(self._tokenizer.encode(prefix).ids))
+
+    def _run(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        if (padding := self._settings["padding_position"]) is None:
+            positions = np.ones_like(ids).cumsum(1) - 1
+        else:  # RoBERTa and its kin count from their padding token's id, and pass over a text's own "<pad>"
+            positions = (ids != padding).cumsum(1) * (ids != padding) + padding
+        return self._session.run(None, {"ids": ids, "positions": positions})[0]

@@ -1,0 +1,90 @@
+"""Running a text model in PyTorch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from fsqs.encoding.encoder import Encoded
+from fsqs_text.encoders.batching import Tokenized, TokenLimits
+
+_TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768}
+
+
+@dataclass(frozen=True)
+class PooledTransformer:
+    """A model that is no more than a transformer's pooled states, and so may be exported."""
+
+    transformer: Any
+    pooling: str
+    layer: int | None = None
+    normalize: bool = False
+    dimensions: int | None = None
+    """How many of the first dimensions are kept. None is all."""
+
+
+@dataclass(frozen=True)
+class TorchModel:
+    """A tokeniser, and a function from token tensors to vectors."""
+
+    tokenizer: Any
+    limits: TokenLimits
+    device: torch.device
+    forward: Callable[[dict[str, torch.Tensor]], torch.Tensor]
+    prompt: str = ""
+    """The model's own default prefix."""
+    structure: PooledTransformer | None = None
+
+    def encode(self, texts: list[str], prefix: str, limit: int) -> Iterator[Encoded]:
+        """Yield the vectors of `texts`, each after `prefix` and cut to `limit` tokens."""
+        features, tokens = _tokenize(self.tokenizer, texts, prefix or self.prompt, limit)
+        budget = _TOKEN_BUDGET[self.device.type]
+        for batch in tokens.batches(budget, fill=budget // 6):
+            padded = self.tokenizer.pad({key: [rows[i] for i in batch] for key, rows in features.items()})
+            with torch.inference_mode():
+                tensors = {key: torch.from_numpy(np.array(ids)).to(self.device) for key, ids in padded.items()}
+                vectors = self.forward(tensors).float().cpu().numpy()
+            yield tokens.encoded(batch, vectors)
+
+
+@dataclass(frozen=True)
+class PreprocessingModel:
+    """A sentence-transformer that does more to a text than tokenise it, and so runs through its own `encode`."""
+
+    model: Any
+    transformer: Any
+    """The module that cuts texts to a length, or None if there is none, as in a static model."""
+    limits: TokenLimits
+    prompt: str
+
+    def encode(self, texts: list[str], prefix: str, limit: int) -> Iterator[Encoded]:
+        """Yield the vectors of `texts`, with `prefix` as the prompt."""
+        prompt, budget = prefix or self.prompt, _TOKEN_BUDGET[self.model.device.type]
+        if self.transformer is None:
+            for start in range(0, len(texts), budget):
+                part = texts[start : start + budget]
+                yield Encoded(range(start, start + len(part)), self._vectors(part, prompt))
+            return
+        self.transformer.max_seq_length, tokenizer = limit, self.transformer.tokenizer
+        # A chat template adds tokens of its own to every text.
+        whole = self.model.preprocess(["a"], prompt=prompt)["input_ids"].shape[1]
+        template = max(0, whole - len(tokenizer(prompt + "a")["input_ids"]))
+        _, tokens = _tokenize(tokenizer, texts, prompt, max(1, limit - template))
+        for batch in tokens.batches(budget):
+            yield tokens.encoded(batch, self._vectors([texts[i] for i in batch], prompt))
+
+    def _vectors(self, texts: list[str], prompt: str) -> Any:
+        vectors = self.model.encode(texts, prompt=prompt or None, batch_size=len(texts), show_progress_bar=False)
+        return vectors.astype(np.float32)
+
+
+def _tokenize(tokenizer: Any, texts: list[str], prefix: str, limit: int) -> tuple[dict[str, Any], Tokenized]:
+    features = dict(tokenizer([prefix + text for text in texts], truncation=True, max_length=limit))
+    truncated = [
+        len(ids) == limit and len(tokenizer(prefix + text, truncation=True, max_length=limit + 1)["input_ids"]) > limit
+        for text, ids in zip(texts, features["input_ids"], strict=True)
+    ]
+    added = len(tokenizer(prefix)["input_ids"])
+    return features, Tokenized(features["input_ids"], truncated, tokenizer.unk_token_id, added)
