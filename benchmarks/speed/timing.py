@@ -17,14 +17,16 @@ def begin() -> None:
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
 
 
-def race(*works: Callable[[], Any], repeats: int = 3) -> list[tuple[float, Any]]:
+def race(
+    *works: Callable[[], Any], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[tuple[float, Any]]:
     """Run the works in turn, `repeats` times over. Return each one's shortest time, and its result."""
     best: list[tuple[float, Any]] = [(float("inf"), None)] * len(works)
     for _ in range(repeats):
         for index, work in enumerate(works):
-            start = time.perf_counter()
+            start = clock()
             result = work()
-            best[index] = min(time.perf_counter() - start, best[index][0]), result
+            best[index] = min(clock() - start, best[index][0]), result
     return best
 
 
