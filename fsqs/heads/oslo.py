@@ -38,7 +38,6 @@ class Oslo(Head, Validated):
         return self.answer(task)[1]
 
     def answer(self, task: Task) -> tuple[Tensor, Tensor]:
-        # Five products with the vectors cost less than their Gram matrix would.
         task = task.transformed(*CENTER_L2)
         sums = task.one_hot @ task.support
         cosines = unit(sums) @ task.query.mT
