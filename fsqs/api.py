@@ -42,7 +42,7 @@ def run(
     Args:
         suite: A TOML file that defines a study. Without one, `keys` define it.
         out: A run folder. Cells that are already there are reused.
-        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
         scheduler: The address of a Dask scheduler to compute on.
         skip: The names of a suite's datasets or encoders to leave out.
@@ -126,7 +126,7 @@ def evaluate(
         query_domains: The domains that the queries may come from. Empty is all.
         identities: The item behind each row. Rows of one item never meet. By default, equal rows are one item.
         drop_small_classes: Whether to leave out classes that are too small, rather than refuse them.
-        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         dataset: The name that reports give the rows.
         encoder: The name that reports give the vectors. Two encoders' vectors of one dataset are paired.
         out: A run folder to keep and reuse the cells in.
@@ -179,7 +179,7 @@ def load_encoder(
     Args:
         name: A short name, a hub id, a folder or `openai:MODEL`, with any `(key=value)`.
         modality: What it embeds. Give `image` for an image model that is named by its hub id or folder.
-        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         precision: The precision of the model's arithmetic.
         **settings: The encoder's settings, such as `pooling`.
     """

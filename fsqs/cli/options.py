@@ -21,7 +21,7 @@ DATASET = "A built-in name, a table, an .npz of vectors, a folder of images or t
 ENCODER = "A short name, a hub id, a folder or openai:MODEL, with any (key=value). Default: minilm for text."
 DataDir = Annotated[Path | None, Option(help="Holds a folder per dataset. Default: FSQS_DATA_DIR.")]
 Seed = Annotated[int, Option(help="Seeds all that is random.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str | None, Option(help="fp32 (the default), bf16, or int8 for texts on a CPU.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out if it exists.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would be embedded or sent, and stop.")]

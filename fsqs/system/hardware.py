@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,13 +25,20 @@ class Hardware:
     """Of encoders and training: fp32, bf16, or for text encoders on a CPU int8. Heads always compute in float32."""
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
-            raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, or cuda for a GPU.")
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+            raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, cuda, or mps for Apple's GPU.")
         if self.precision not in ("fp32", "bf16", "int8"):
             raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32, bf16 or int8.")
 
     def torch_device(self) -> torch.device:
-        """Return the device, or say why it can't be used."""
+        """Return the device of heads. Under mps it is the CPU, as they need float64 and solvers that mps lacks."""
+        import torch
+
+        device = self.model_device()
+        return torch.device("cpu") if device.type == "mps" else device
+
+    def model_device(self) -> torch.device:
+        """Return the device of encoders and backbones, or say why it can't be used."""
         import torch
 
         count = torch.cuda.device_count() if self.device != "cpu" and torch.cuda.is_available() else 0
@@ -42,19 +50,41 @@ class Hardware:
                 f"--device {self.device} was asked for, but PyTorch {torch.__version__} sees "
                 f"{count or 'no'} CUDA GPU. Use --device cpu, or install a CUDA build of PyTorch."
             )
+        if device.type == "mps" and not torch.backends.mps.is_available():
+            raise FsqsError(
+                f"--device mps was asked for, but PyTorch {torch.__version__} sees no Apple GPU. Use --device cpu."
+            )
         return device
 
     def torch_dtype(self) -> torch.dtype:
-        """Return the dtype of model arithmetic, warning if the CPU has to emulate it."""
+        """Return the dtype of model arithmetic, warning if the device has to emulate it."""
         import torch
 
         if self.precision == "fp32":
             return torch.float32
         if self.precision == "int8":
             raise FsqsError("int8 is only for text encoders. For images, choose --precision fp32 or bf16.")
-        if self.torch_device().type == "cpu" and not cpu_has_bf16():
+        device = self.model_device()
+        if device.type == "cuda" and torch.cuda.get_device_capability(device) < (8, 0):
+            log.warning(
+                "This GPU (%s) has no bfloat16 instructions, so --precision bf16 gains no speed. Use fp32.",
+                torch.cuda.get_device_name(device),
+            )
+        if device.type == "cpu" and not cpu_has_bf16():
             log.warning("This CPU has no bfloat16 instructions, so --precision bf16 is slower than fp32.")
         return torch.bfloat16
+
+
+def reproducible(device: torch.device) -> AbstractContextManager[object]:
+    """Within this, cuDNN is deterministic and computes float32 in full.
+
+    By default it rounds to TF32, which keeps 10 bits, and such vectors mustn't share a cache with a CPU's.
+    """
+    import torch
+
+    if device.type != "cuda":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
 def cpu_has_bf16() -> bool:

@@ -20,7 +20,7 @@ def load_sentence_transformer(files: ModelFiles, hardware: Hardware) -> TorchMod
     model = SentenceTransformer(
         source,
         revision=revision,
-        device=str(hardware.torch_device()),
+        device=str(hardware.model_device()),
         trust_remote_code=False,
         model_kwargs={"dtype": hardware.torch_dtype()},
     ).eval()
@@ -60,7 +60,7 @@ def load_plain(files: ModelFiles, hardware: Hardware, pooling: str, layer: int |
     tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", revision=revision, trust_remote_code=False)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = model.get_encoder() if getattr(model.config, "is_encoder_decoder", False) else model
-    model.to(hardware.torch_device()).eval()
+    model.to(hardware.model_device()).eval()
     if pooling == "first" and _is_decoder(model):
         raise FsqsError(
             f"{files.source} is a decoder: its first token sees none of the others, so pooling=first can't tell "

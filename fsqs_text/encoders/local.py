@@ -45,11 +45,11 @@ class LocalEncoder(ModelEncoder):
     def __post_init__(self) -> None:
         if self.max_length is not None and self.max_length < 4:
             raise FsqsError(f"max_length must be at least 4 tokens, not {self.max_length}.")
-        wants_torch = self.backend == "torch" or self.hardware.device.startswith("cuda")
+        wants_torch = self.backend == "torch" or self.hardware.device.startswith(("cuda", "mps"))
         if self._needs_graph and (wants_torch or self.hardware.precision == "bf16"):
             raise FsqsError(
                 "int8 and backend=onnx run an exported graph on a CPU, so they don't go with backend=torch, "
-                "--device cuda or bf16. Leave one out."
+                "a GPU's --device or bf16. Leave one out."
             )
 
     @property
@@ -85,7 +85,7 @@ class LocalEncoder(ModelEncoder):
         from fsqs_text.encoders.graph.store import load_graph
 
         precision = self.hardware.precision
-        automatic = self.backend == "auto" and precision == "fp32" and self.hardware.torch_device().type == "cpu"
+        automatic = self.backend == "auto" and precision == "fp32" and self.hardware.model_device().type == "cpu"
         if automatic or self._needs_graph:
             identity = {
                 **self.files.fingerprint(),

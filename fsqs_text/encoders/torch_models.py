@@ -10,7 +10,7 @@ import torch
 from fsqs.encoding.encoder import Encoded
 from fsqs_text.encoders.batching import Tokenized, TokenLimits
 
-_TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768}
+_TOKEN_BUDGET = {"cpu": 1536, "cuda": 32768, "mps": 8192}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from torch import Tensor
 log = logging.getLogger(__name__)
 
 _CHECK_EVERY = 5
+_GPU_READ_EVERY = 50  # sweeps between two readings of the checks, for each of which the host waits
 _NEWTON_ROWS = 128  # a step costs the cube of this
 _NEWTON_STEPS = 12
 _TOO_FAR = 10  # times the tolerance: a plan that stops further off is reported
@@ -86,10 +87,12 @@ def _sweeps(kernel: Tensor, first: Tensor, tolerance: float, max_sweeps: int, lo
     result = kernel.new_zeros(batch, 1, rows)
     active = torch.arange(batch, device=kernel.device)
     # The transposed copy carries the ratio of the two marginals.
-    ratio = kernel.new_tensor(rows / columns)
+    ratio = kernel.new_full((), rows / columns)
     transposed = (kernel.mT + ratio.log() if logarithms else kernel.mT * ratio).contiguous()
     scale = previous = first if logarithms else first.exp()
+    read_every, moving = _read_every(kernel.device), torch.ones_like(active, dtype=torch.bool)
     for done in range(0, max_sweeps if batch else 0, _CHECK_EVERY):
+        checked = scale
         for _ in range(min(_CHECK_EVERY, max_sweeps - done)):
             previous = scale
             if logarithms:
@@ -98,12 +101,19 @@ def _sweeps(kernel: Tensor, first: Tensor, tolerance: float, max_sweeps: int, lo
             else:
                 scale = torch.bmm(torch.bmm(scale, kernel).reciprocal_(), transposed).reciprocal_()
         change = scale - previous if logarithms else scale / previous - 1
-        going = (change.abs_().amax((1, 2)) > tolerance).nonzero()[:, 0]
+        far = change.abs_().amax((1, 2)) > tolerance
+        if read_every > _CHECK_EVERY:  # an episode that has converged stands still until the host drops it
+            scale, far = scale.where(moving[:, None, None], checked), far & moving
+            moving = far
+            if done % read_every:
+                continue
+        going = far.nonzero()[:, 0]
         if len(going) < len(active):
             result[active] = scale
             active, scale, kernel, transposed = (
                 tensor.index_select(0, going) for tensor in (active, scale, kernel, transposed)
             )
+            moving = moving.index_select(0, going)
             if not len(going):
                 break
     if len(active) and max_sweeps and change.amax() > _TOO_FAR * tolerance:
@@ -114,6 +124,10 @@ def _sweeps(kernel: Tensor, first: Tensor, tolerance: float, max_sweeps: int, lo
         )
     result[active] = scale
     return (result if logarithms else result.log()).mT
+
+
+def _read_every(device: torch.device) -> int:
+    return _CHECK_EVERY if device.type == "cpu" else _GPU_READ_EVERY
 
 
 def _with_gradient(logits: Tensor, bias: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.catalogue import declared
 from fsqs.heads.framework.task import Task
 from fsqs.heads.solvers.geometry import unit
+from fsqs.system.hardware import reproducible
 from fsqs.system.settings import NonNegativeInt, Positive, Validated
 from fsqs_image.catalogue import HEADS
 from fsqs_image.models.network import Network
@@ -39,9 +40,11 @@ class FTNet(Head, Validated):
     def scores(self, task: Task) -> Tensor:
         if not isinstance(task, ImageTask) or task.network.classifier is None:
             raise FsqsError("ftnet needs an encoder made by `fsqs train --method erm`.")
-        with torch.inference_mode(False), torch.enable_grad():
-            episodes = zip(task.pixels.clone(), task.labels.clone(), strict=True)
-            return torch.stack([self._tuned(deepcopy(task.network), *episode) for episode in episodes])
+        device = task.network.device
+        with torch.inference_mode(False), torch.enable_grad(), reproducible(device):
+            episodes = zip(task.pixels.to(device, copy=True), task.labels.to(device, copy=True), strict=True)
+            logits = [self._tuned(deepcopy(task.network), *episode) for episode in episodes]
+        return torch.stack(logits).to(task.query.device)
 
     def _tuned(self, network: Network, pixels: Tensor, labels: Tensor) -> Tensor:
         support, query = pixels.tensor_split([len(labels)])

@@ -9,6 +9,7 @@ from fsqs.heads.framework.task import Task
 from fsqs.heads.propagation import propagate
 from fsqs.heads.prototypes import Prototypes
 from fsqs.heads.solvers.geometry import squared_distances, unit
+from fsqs.system.hardware import reproducible
 
 
 class LearnedHead(nn.Module, Head):
@@ -18,7 +19,8 @@ class LearnedHead(nn.Module, Head):
 
     def logits(self, task: Task) -> Tensor:
         self.to(task.query.device)
-        return super().logits(task)
+        with reproducible(task.query.device):
+            return super().logits(task)
 
 
 @declared("matching")

@@ -13,6 +13,7 @@ from torch.nn.functional import interpolate
 
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.registry import TRAINED, HeadSpec
+from fsqs.system.hardware import reproducible
 from fsqs.system.user_code import UserFile
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
@@ -58,6 +59,20 @@ class Network(nn.Module):
             torch.default_generator.manual_seed(seed)
             return cls(architecture, dtype)
 
+    @property
+    def device(self) -> torch.device:
+        """Where the backbone is."""
+        return next(self.backbone.parameters()).device
+
+    def place(self, device: torch.device) -> Network:
+        """Move to a device. Under mps, a learned head stays on the CPU, as all heads do."""
+        self.backbone.to(device, memory_format=_layout(device))  # type: ignore[call-overload]
+        if self.classifier is not None:
+            self.classifier.to(device)
+        if self.learned_head is not None and device.type != "mps":
+            self.learned_head.to(device)
+        return self
+
     def head(self, file: UserFile | None = None) -> Head:
         """Return the head that this network trains with. `file` holds the code of one from a user's file."""
         name = self.architecture.head
@@ -66,14 +81,15 @@ class Network(nn.Module):
         return HeadSpec(name).ending_in(TRAINED).build(self.learned_head)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        device, side = next(self.parameters()).device, self.architecture.side
-        images = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+        device, side = self.device, self.architecture.side
+        images = pixels.to(device, non_blocking=device.type == "cuda").permute(0, 3, 1, 2) / 255
         if self.architecture.zoom:
             margin = (int(1.15 * side) - side) // 2
             images = interpolate(images, int(1.15 * side), mode="bilinear")
             images = images[..., margin : margin + side, margin : margin + side]
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.compute_dtype == torch.bfloat16):
-            return self.backbone(images.contiguous(memory_format=torch.channels_last)).float()
+        mixed = self.compute_dtype == torch.bfloat16
+        with reproducible(device), torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            return self.backbone(images.contiguous(memory_format=_layout(device))).float()
 
     def testing(self, batch_norm: str) -> Network:
         """Freeze batch norm's stored statistics. If it is transductive, use each call's own instead."""
@@ -90,6 +106,11 @@ class Network(nn.Module):
             if isinstance(module, nn.BatchNorm2d):
                 module.track_running_stats = True
         return super().train(mode)
+
+
+def _layout(device: torch.device) -> torch.memory_format:
+    """Channels-last is the faster layout on a CPU and on CUDA. Not all of mps's backward passes take it."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def stacked(images: Sequence[Pixels], side: int) -> Tensor:

@@ -13,11 +13,12 @@ from torch import Tensor
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.model_encoder import ModelEncoder
 from fsqs.errors import FsqsError
+from fsqs.system.hardware import reproducible
 from fsqs_image.catalogue import MODELS
 from fsqs_image.decoding import Pixels
 from fsqs_image.models.text_tower import TextTower
 
-_BATCH = {"cpu": 16, "cuda": 256}
+_BATCH = {"cpu": 16, "cuda": 256, "mps": 32}
 _POOLING_THEMSELVES = (
     "beit",
     "convnext",
@@ -60,14 +61,15 @@ class PretrainedEncoder(ModelEncoder):
         return TextTower(self.files, self.hardware)
 
     def encode(self, inputs: Sequence[Pixels]) -> Iterator[Encoded]:
-        (processor, model), device = self.loaded, self.hardware.torch_device()
+        (processor, model), device = self.loaded, self.hardware.model_device()
         for start in range(0, len(inputs), _BATCH[device.type]):
             images = [Image.fromarray(image) for image in inputs[start : start + _BATCH[device.type]]]
-            features = dict(processor(images, return_tensors="pt").to(device))
+            features = dict(processor(images, return_tensors="pt"))
             pixels = features.pop("pixel_values")
             if self.image_size:
                 pixels = torch.nn.functional.interpolate(pixels, self.image_size, mode="bilinear", antialias=True)
-            with torch.inference_mode():
+            pixels, features = pixels.to(device), {name: value.to(device) for name, value in features.items()}
+            with torch.inference_mode(), reproducible(device):
                 vectors = self._vectors(model, pixels, features)
             yield Encoded(range(start, start + len(images)), vectors.float().cpu().numpy())
 
@@ -95,7 +97,7 @@ class PretrainedEncoder(ModelEncoder):
             processor = AutoImageProcessor.from_pretrained(
                 source, backend="pil", revision=revision, trust_remote_code=False
             )
-        return processor, model.to(self.hardware.torch_device())
+        return processor, model.to(self.hardware.model_device())
 
     def _vectors(self, model: Any, pixels: Tensor, features: dict[str, Any]) -> Tensor:
         """Run the model. `features` is what the processor gives beside the pixels."""

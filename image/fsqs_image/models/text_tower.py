@@ -43,4 +43,4 @@ class TextTower(ModelEncoder):
                 raise FsqsError(f"{self.files.source} can't embed class names. Use a CLIP or SigLIP model.")
             source, revision = self.files.location()
             tokenizer = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
-        return tokenizer, model.to(self.hardware.torch_device()).eval()
+        return tokenizer, model.to(self.hardware.model_device()).eval()

@@ -27,7 +27,7 @@ from fsqs_image.models import checkpoint
 from fsqs_image.models.network import Architecture, Network, stacked
 
 log = logging.getLogger(__name__)
-_BATCH_PIXELS = {"cpu": 64 * 32 * 32, "cuda": 256 * 224 * 224}
+_BATCH_PIXELS = {"cpu": 64 * 32 * 32, "cuda": 256 * 224 * 224, "mps": 32 * 224 * 224}
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,13 @@ class TrainedEncoder(Encoder):
     def network(self) -> Network:
         """Build the network on the device, ready for testing."""
         tensors, record = checkpoint.parse(self.content, self.name)
-        dtype, device = self.hardware.torch_dtype(), self.hardware.torch_device()
+        dtype, device = self.hardware.torch_dtype(), self.hardware.model_device()
         try:
             network = Network.seeded(Architecture(**record["architecture"]), dtype, seed=0)
             network.load_state_dict(tensors)
         except (KeyError, TypeError, RuntimeError) as error:
             raise FsqsError(f"The checkpoint {self.name} is damaged: {first_line(error)}") from error
-        return network.to(device).testing(self.normalization).requires_grad_(False)
+        return network.place(device).testing(self.normalization).requires_grad_(False)
 
     def fingerprint(self) -> dict[str, Any]:
         return {
@@ -121,7 +121,7 @@ class TrainedEncoder(Encoder):
             )
         network = self.network()
         side = network.architecture.side
-        size = max(8, _BATCH_PIXELS[self.hardware.torch_device().type] // side**2)
+        size = max(8, _BATCH_PIXELS[self.hardware.model_device().type] // side**2)
         for start in range(0, len(inputs), 16 * size):
             pixels = stacked(inputs[start : start + 16 * size], side)
             with torch.inference_mode():
@@ -152,7 +152,7 @@ class EpisodeEncoder(TaskSource):
         support = torch.stack([self.network(images[:labelled]) for images in pixels])
         query = torch.stack([self.network(images[labelled:]) for images in pixels])
         labels = torch.from_numpy(episodes.support_labels.astype(np.int64)).to(device)
-        return ImageTask(support, labels, query, episodes.ways, self.network, pixels)
+        return ImageTask(support.to(device), labels, query.to(device), episodes.ways, self.network, pixels)
 
     def floats_per_row(self) -> int:
         return 3 * self.network.architecture.side**2

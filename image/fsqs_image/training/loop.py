@@ -21,7 +21,7 @@ from fsqs.episodes.sampler import Episodes, Sampler
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.registry import HeadSpec
-from fsqs.system.hardware import Hardware
+from fsqs.system.hardware import Hardware, reproducible
 from fsqs.system.progress import progress
 from fsqs.system.settings import build
 from fsqs.tracks import Training
@@ -73,21 +73,21 @@ class ImageTraining(Training):
             self.protocol, episodes=self.settings.validation_episodes, support_domains=(), query_domains=()
         )
         validation = Sampler(self.validation, validating).draw()
-        self.hardware.torch_device()
+        device = self.hardware.model_device()
         files = ModelFolder(folder, self.fingerprint())
         with files.claimed():
             if not files.finished():
                 for inputs in {self.pool.inputs, self.validation.inputs}:
                     if isinstance(inputs, StoredImages) and inputs.side is None:  # a user's own
                         inputs.verify()
-                with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+                with reproducible(device):
                     self._train(steps, validation, files)
                 files.finish()
 
     def prepare(self) -> tuple[Network, torch.optim.Optimizer]:
         """Return the network at its seeded start, and its optimiser."""
         network = Network.seeded(self.architecture, self.hardware.torch_dtype(), self.protocol.seed)
-        network.to(self.hardware.torch_device())
+        network.place(self.hardware.model_device())
         options = {"lr": self.settings.rate, "weight_decay": self.settings.weight_decay}
         return network, torch.optim.Adam(network.parameters(), fused=True, **options)  # type: ignore[arg-type]
 
@@ -97,7 +97,7 @@ class ImageTraining(Training):
         history = files.restore(network, optimizer)
         done = history[-1]["episodes"] if history else 0
         remaining = range(steps.after(done), steps.after(total))
-        batches = steps.loader(remaining, self.hardware.torch_device(), self.workers)
+        batches = steps.loader(remaining, network.device, self.workers)
         with progress("Training steps", remaining.stop) as advance:
             advance(remaining.start)
             while done < total:

@@ -74,12 +74,13 @@ class Steps(Dataset[Batch | FsqsError]):
 
     def loss(self, network: Network, head: Head, batch: Batch) -> Tensor:
         """The cross-entropy of the queries, or of the whole batch under ERM."""
-        pixels, labels = batch[0], batch[1].to(next(network.parameters()).device, non_blocking=True)
+        device = torch.device("cpu") if network.device.type == "mps" else network.device  # where heads run
+        pixels, labels = batch[0], batch[1].to(device, non_blocking=True)
         if network.classifier is not None:
-            return cross_entropy(network.classifier(network(pixels)), labels)
+            return cross_entropy(network.classifier(network(pixels)).to(device), labels)
         ways = self.sampler.protocol.ways
         labelled = ways * self.sampler.protocol.shots
-        support, query = network(pixels[:labelled]), network(pixels[labelled:])
+        support, query = network(pixels[:labelled]).to(device), network(pixels[labelled:]).to(device)
         logits = head.logits(Task(support[None], labels[None, :labelled], query[None], ways))
         if not logits.requires_grad:
             raise FsqsError(f"The head {self.settings.head} isn't differentiable. Use it with --method erm.")
