@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fsqs.data.class_names import with_name_vectors
 from fsqs.data.datasets import open_dataset, parse_dataset
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import vector_pool
 from fsqs.encoding import embedding
 from fsqs.encoding.encoder import Encoder
 from fsqs.encoding.registry import default_encoder, open_encoder
-from fsqs.episodes.protocol import SETTINGS, Protocol
+from fsqs.episodes.protocol import SETTINGS
 from fsqs.episodes.sampler import Episodes, Sampler
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.system.hardware import Hardware
@@ -45,7 +46,7 @@ def run(
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
         scheduler: The address of a Dask scheduler to compute on.
-        skip: The names of a suite's datasets or encoders to leave out.
+        skip: The names of a suite's datasets, encoders or groups to leave out.
         train_episodes: Replaces the training budget of a suite's models.
         **keys: A suite's keys, such as `datasets`, `encoders`, `heads` and `shots`; with a suite, they replace
             its own. A dataset may be a `Pool`, an encoder an `Encoder`, and a head an object or a function.
@@ -105,6 +106,7 @@ def evaluate(
     device: str = "auto",
     dataset: str = "vectors",
     encoder: str | None = None,
+    names: Mapping[Any, Any] | None = None,
     out: str | Path | None = None,
     **protocol: Any,
 ) -> "Results":
@@ -115,7 +117,7 @@ def evaluate(
         labels: A class for each row, of any type.
         domains: A domain for each row, if the rows have domains.
         heads: Names, heads or functions of one episode. A mapping gives them names of your own.
-        ways: Classes in an episode. The default is 5, or all of them if there are fewer.
+        ways: Classes in an episode. It may be `all`. The default is 5, or all if there are fewer.
         shots: Labelled rows per class.
         queries: Queries per class.
         episodes: How many episodes to draw.
@@ -129,6 +131,7 @@ def evaluate(
         device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
         dataset: The name that reports give the rows.
         encoder: The name that reports give the vectors. Two encoders' vectors of one dataset are paired.
+        names: A vector for each class's name, by class, for the heads that use them.
         out: A run folder to keep and reuse the cells in.
         **protocol: Any other setting of the protocol, named as in a suite.
     """
@@ -137,6 +140,8 @@ def evaluate(
     pool = replace(
         vector_pool(dataset, vectors, labels, domains, identities, encoder), drop_small_classes=drop_small_classes
     )
+    if names is not None:
+        pool, protocol["names"] = with_name_vectors(pool, names), True
     protocol |= {"ways": ways, "shots": shots, "queries": queries, "episodes": episodes, "seeds": seed}
     sides = {"support_domains": support_domains, "query_domains": query_domains}
     protocol |= {side: names for side, names in sides.items() if len(names)}
@@ -168,7 +173,7 @@ def draw_episodes(pool: Pool, **protocol: Any) -> Episodes:
     """
     if unknown := sorted(protocol.keys() - SETTINGS.keys()):
         raise unknown_name("setting of the protocol", unknown[0], SETTINGS)
-    return Sampler(pool, Protocol.for_pool(pool, **protocol)).draw()
+    return Sampler.for_pool(pool, **protocol).draw()
 
 
 def load_encoder(

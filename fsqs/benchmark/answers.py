@@ -1,6 +1,7 @@
 """What a head answered."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +17,12 @@ class Answers:
     """[E, Q] the probability of each prediction"""
     seconds: float = 0.0
     """Time in the head. Preparation that heads share counts for the first that needs it."""
+    unknown_scores: NDArray[np.float32] | None = None
+    """[E, Q] higher for a query that fits no class; kept only where there are unknown queries"""
+    done: int | None = None
+    """How many of the episodes are answered, until all are."""
+
+    def arrays(self) -> dict[str, Any]:
+        """Return what a run folder keeps."""
+        arrays = {"predictions": self.predictions, "confidence": self.confidence, "unknown_scores": self.unknown_scores}
+        return {name: values for name, values in arrays.items() if values is not None}

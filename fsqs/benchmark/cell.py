@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fsqs.benchmark import metrics
 from fsqs.benchmark.answers import Answers
 from fsqs.data.pool import Pool
@@ -28,14 +31,8 @@ class EpisodeSet:
     @classmethod
     def draw(cls, sampler: Sampler) -> EpisodeSet:
         """Draw a protocol's episodes."""
-        pool, episodes = sampler.pool, sampler.draw()
-        notes = list(pool.notes)
-        if len(left_out := sampler.eligible.left_out):
-            names = ", ".join(str(pool.class_names[label]) for label in left_out)
-            notes.append(f"Classes left out as too small ({len(left_out)} of {len(pool.class_names)}): {names}.")
-        if conflicts := pool.conflicts():
-            notes.append(f"Items with more than one label: {conflicts:,}. None is twice in an episode.")
-        return cls(episodes, pool.class_names, pool.domain_names, tuple(notes))
+        pool = sampler.pool
+        return cls(sampler.draw(), sampler.class_names, pool.domain_names, (*pool.notes, *sampler.notes()))
 
     @cached_property
     def rows_used(self) -> int:
@@ -83,6 +80,7 @@ class CellRecord:
     seconds: float = 0.0
     environment: dict[str, str] = field(default_factory=dict)
     head_alias: str = ""
+    head_warning: str = ""
 
     @classmethod
     def draft(
@@ -124,7 +122,7 @@ class CellRecord:
 
 @dataclass(frozen=True)
 class Cell:
-    """A record with its episodes and answers. Scores are per episode, in percent."""
+    """A record with its episodes and answers. Scores are in percent: per episode or, for whole splits, per query."""
 
     record: CellRecord
     episode_set: EpisodeSet
@@ -153,18 +151,37 @@ class Cell:
     @cached_property
     def f1(self) -> metrics.Scores:
         """Macro-F1."""
+        if self.record.protocol.whole_splits:
+            return metrics.macro_f1_by_query(*self._known_queries(), self.episodes.ways)
         return metrics.macro_f1(self.episodes.query_labels, self.answers.predictions, self.episodes.ways)
 
     @cached_property
     def accuracy(self) -> metrics.Scores:
         """Accuracy."""
+        if self.record.protocol.whole_splits:
+            return 100.0 * np.equal(*self._known_queries())
         return metrics.accuracy(self.episodes.query_labels, self.answers.predictions)
 
     @cached_property
     def calibration_error(self) -> float:
-        """The expected calibration error over all the queries."""
-        correct = self.episodes.query_labels == self.answers.predictions
-        return metrics.calibration_error(correct, self.answers.confidence)
+        """The expected calibration error over all the known queries."""
+        truth = self.episodes.query_labels
+        correct = truth == self.answers.predictions
+        return metrics.calibration_error(correct[truth >= 0], self.answers.confidence[truth >= 0])
+
+    @cached_property
+    def detection(self) -> dict[str, metrics.Scores]:
+        """How well the unknown queries are found, if there are any: `auroc`, `aupr` and `precision_at_90`."""
+        unknown, scores = self.episodes.query_labels < 0, self.answers.unknown_scores
+        if not unknown.any():
+            return {}
+        return metrics.detection(unknown, -self.answers.confidence.astype(np.float32) if scores is None else scores)
+
+    def _known_queries(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The labels and predictions of the one episode, in the order of the rows, which every seed shares."""
+        order = np.argsort(self.episodes.query[0])
+        order = order[self.episodes.query_labels[0, order] >= 0]
+        return self.episodes.query_labels[0, order], self.answers.predictions[0, order]
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
         except FsqsError as error:
             job.give_up(error, state)
             continue
-        table = client.submit(vector_table, *inputs, job.rows(), pure=False)
+        table = client.submit(vector_table, *inputs, job.rows(), job.with_names, pure=False)
         for evaluation in job.evaluations:
             parts = [
                 _ship(client, part) for part in (evaluation.episode_set.episodes, evaluation.heads, evaluation.records)
@@ -104,7 +104,8 @@ def run_on_cluster(jobs: Sequence[Job], state: RunState, client: Any) -> None:
             except Exception as error:
                 evaluation.give_up(error, state)
             else:
-                evaluation.keep(outcomes, state)
+                for index, outcome in outcomes:
+                    evaluation.keep(index, outcome, state)
             future.release()
             advance(len(evaluation.heads))
 

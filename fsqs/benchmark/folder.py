@@ -4,6 +4,7 @@ run.json              the format's version
 episodes/KEY.npz      rows, labels and domains, shared by cells
 cells/KEY.npz         predictions and confidences
 cells/KEY.json        the record; written last, it marks the cell as finished
+unfinished/KEY.npz    the answers so far of a cell that takes long
 gaps/KEY.json         why a cell has no result
 models/NAME-KEY/      what a suite trained
 """
@@ -14,7 +15,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -87,9 +88,20 @@ class RunFolder:
         elif not np.array_equal(self._episode_set(record.episodes_key).episodes.query, episode_set.episodes.query):
             raise FsqsError(f"{self.path} holds other episodes for this protocol. Choose a new --out.")
         if not self.has(record.key):
-            answers = {"predictions": cell.answers.predictions, "confidence": cell.answers.confidence}
-            self._write_arrays(f"cells/{record.key}", answers)
+            self._write_arrays(f"cells/{record.key}", cell.answers.arrays())
             write_json(self.path / "cells" / f"{record.key}.json", record.to_json())
+        (self.path / "unfinished" / f"{record.key}.npz").unlink(missing_ok=True)
+
+    def write_unfinished(self, key: str, answers: Answers) -> None:
+        """Keep a cell's answers so far."""
+        self._write_arrays(f"unfinished/{key}", {**answers.arrays(), "done": answers.done, "seconds": answers.seconds})
+
+    def unfinished(self, key: str) -> Answers | None:
+        """Return the answers that an interrupted run left. If they can't be read, the cell starts again."""
+        path = self.path / "unfinished" / f"{key}.npz"
+        with suppress(FsqsError), _reading(path), np.load(path) as file:
+            return Answers(**{name: values if values.ndim else values.item() for name, values in file.items()})
+        return None
 
     def read(self, key: str) -> Cell:
         """Load a finished cell."""
@@ -97,7 +109,7 @@ class RunFolder:
         with _reading(path):
             record = CellRecord.from_json(json.loads(path.read_text(encoding="utf-8")))
         with _reading(path.with_suffix(".npz")), np.load(path.with_suffix(".npz")) as file:
-            answers = Answers(file["predictions"], file["confidence"], record.seconds)
+            answers = Answers(file["predictions"], file["confidence"], record.seconds, file.get("unknown_scores"))
         return Cell(record, self._episode_set(record.episodes_key), answers)
 
     def cells(self) -> list[Cell]:

@@ -45,6 +45,7 @@ _KEYS: dict[str, Any] = {
     "seeds": _protocol_key("seed"),
     **{name: Annotated[kind, BeforeValidator(_plain)] for name, kind in DATASET_SETTINGS.items()},
     "precision": str,
+    "group": str,
 }
 _OPTIONAL: dict[str, Any] = {name: (kind | None, None) for name, kind in _KEYS.items()}
 Grid = create_model("Grid", __config__=ConfigDict(extra="forbid", strict=True, allow_inf_nan=False), **_OPTIONAL)

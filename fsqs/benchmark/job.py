@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,13 +30,16 @@ class Evaluation:
     heads: tuple[HeadSpec, ...]
     records: tuple[CellRecord, ...]
 
-    def keep(self, outcomes: Sequence[Outcome], state: RunState) -> None:
-        """Enter each head's outcome in the state."""
-        for head, outcome in zip(self.heads, outcomes, strict=True):
-            if isinstance(outcome, Exception):
-                state.add_missing(self.request, head, outcome)
-            else:
-                state.add(Cell(outcome[0], self.episode_set, outcome[1]))
+    def keep(self, index: int, outcome: Outcome, state: RunState) -> bool:
+        """Enter one head's outcome in the state, and say whether that head is done."""
+        if isinstance(outcome, Exception):
+            state.add_missing(self.request, self.heads[index], outcome)
+        elif outcome[1].done is not None:
+            state.add_unfinished(*outcome)
+            return False
+        else:
+            state.add(Cell(outcome[0], self.episode_set, outcome[1]))
+        return True
 
     def give_up(self, error: Exception, state: RunState) -> None:
         """Enter a failure that no head got past."""
@@ -63,6 +65,11 @@ class Job:
     def cells(self) -> int:
         """How many cells it computes."""
         return sum(len(evaluation.heads) for evaluation in self.evaluations)
+
+    @property
+    def with_names(self) -> bool:
+        """Whether the class names are to be embedded too."""
+        return any(evaluation.records[0].protocol.names for evaluation in self.evaluations)
 
     def rows(self) -> Rows:
         """Return the rows that the evaluations touch."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fsqs.benchmark.job import Job
 from fsqs.benchmark.state import RunState
-from fsqs.benchmark.work import score_heads, vector_table
+from fsqs.benchmark.work import score_in_turn, vector_table
 from fsqs.system.progress import progress
 
 
@@ -17,7 +17,7 @@ def run_locally(jobs: Sequence[Job], state: RunState) -> None:
                 if job.training:
                     job.training.run(job.model_path(state))
                 encoder = job.ready_encoder(state)
-                table = vector_table(job.pool, encoder, job.rows())
+                table = vector_table(job.pool, encoder, job.rows(), job.with_names)
                 if encoder and not job.keeps_encoder:
                     encoder.unload()
             except Exception as error:
@@ -25,11 +25,14 @@ def run_locally(jobs: Sequence[Job], state: RunState) -> None:
                 advance(job.cells)
                 continue
             for evaluation in job.evaluations:
+                begun = list(map(state.unfinished, evaluation.records))
+                parts = evaluation.episode_set.episodes, evaluation.heads, evaluation.records
+                waiting = dict(enumerate(evaluation.heads))
                 try:
-                    parts = evaluation.episode_set.episodes, evaluation.heads, evaluation.records
-                    outcomes = score_heads(job.pool, encoder, table, *parts, job.hardware)
+                    for index, outcome in score_in_turn(job.pool, encoder, table, *parts, job.hardware, begun):
+                        if evaluation.keep(index, outcome, state):
+                            del waiting[index]
+                            advance(1)
                 except Exception as error:
-                    evaluation.give_up(error, state)
-                else:
-                    evaluation.keep(outcomes, state)
-                advance(len(evaluation.heads))
+                    state.fail(evaluation.request, waiting.values(), error)
+                    advance(len(waiting))

@@ -9,21 +9,57 @@ Scores = NDArray[np.float64]
 
 
 def accuracy(truth: NDArray[Any], predictions: NDArray[Any]) -> Scores:
-    """[E, Q] and [E, Q] -> [E]"""
-    return 100 * (truth == predictions).mean(1)
+    """[E, Q] and [E, Q] -> [E]. Here and below, an unknown query, whose label is negative, doesn't count."""
+    return 100 * (truth == predictions).sum(1) / (truth >= 0).sum(1)
 
 
 def class_counts(labels: NDArray[Any], ways: int, weights: NDArray[Any] | None = None) -> NDArray[Any]:
     """[E, Q] -> [E, ways]: how often each class occurs, or its total weight."""
-    cells = (labels + ways * np.arange(len(labels))[:, None]).ravel()
-    return np.bincount(cells, None if weights is None else weights.ravel(), len(labels) * ways).reshape(-1, ways)
+    known, cells = labels >= 0, labels + ways * np.arange(len(labels))[:, None]
+    return np.bincount(cells[known], None if weights is None else weights[known], len(labels) * ways).reshape(-1, ways)
 
 
 def macro_f1(truth: NDArray[Any], predictions: NDArray[Any], ways: int) -> Scores:
     """The mean F1 over the classes that occur in an episode's truth or predictions, as scikit-learn has it."""
+    f1, sizes = _class_f1(truth, predictions, ways)
+    return 100 * f1.sum(1) / (sizes > 0).sum(1)
+
+
+def macro_f1_by_query(truth: NDArray[Any], predictions: NDArray[Any], ways: int) -> Scores:
+    """[Q] and [Q], all known -> [Q]: macro-F1 plus each query's influence on it.
+
+    Their mean is macro-F1, and their standard error is its own, by the delta method.
+    """
+    [f1], [sizes] = _class_f1(truth[None], predictions[None], ways)
+    influence = (2 * (truth == predictions) - f1[truth]) / sizes[truth] - f1[predictions] / sizes[predictions]
+    return 100 * (f1.sum() + len(truth) * influence) / (sizes > 0).sum()
+
+
+def _class_f1(truth: NDArray[Any], predictions: NDArray[Any], ways: int) -> tuple[Scores, NDArray[Any]]:
     hits = class_counts(truth, ways, truth == predictions)
-    sizes = class_counts(truth, ways) + class_counts(predictions, ways)
-    return 100 * (2 * hits / np.maximum(sizes, 1)).sum(1) / (sizes > 0).sum(1)
+    sizes = class_counts(truth, ways) + class_counts(predictions, ways, truth >= 0)
+    return 2 * hits / np.maximum(sizes, 1), sizes
+
+
+def detection(unknown: NDArray[np.bool_], scores: NDArray[Any]) -> dict[str, Scores]:
+    """[E, Q] and [E, Q] -> AUROC, AUPR and the precision at 90% recall of finding the unknown queries, each [E].
+
+    Equal scores pass a threshold together, as in scikit-learn.
+    """
+    order = np.argsort(-scores, axis=1)
+    unknown, scores = np.take_along_axis(unknown, order, 1), np.take_along_axis(scores, order, 1)
+    first = np.stack([np.searchsorted(-row, -row, side="left") for row in scores])
+    passed = np.stack([np.searchsorted(-row, -row, side="right") for row in scores])
+    running = np.pad(unknown.cumsum(1), ((0, 0), (1, 0)))
+    found, found_above = np.take_along_axis(running, passed, 1), np.take_along_axis(running, first, 1)
+    total, precision = running[:, -1], found / passed
+    outranked_by = (passed - found + first - found_above) / 2
+    enough = (10 * found >= 9 * total[:, None]).argmax(1)
+    return {
+        "auroc": 100 - 100 * (unknown * outranked_by).sum(1) / (total * (unknown.shape[1] - total)),
+        "aupr": 100 * (unknown * precision).sum(1) / total,
+        "precision_at_90": 100 * precision[np.arange(len(enough)), enough],
+    }
 
 
 def calibration_error(correct: NDArray[Any], confidence: NDArray[Any], bins: int = 15) -> float:

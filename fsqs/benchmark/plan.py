@@ -10,10 +10,11 @@ from fsqs.benchmark.cell import CellRecord, EpisodeSet
 from fsqs.benchmark.job import Evaluation, Job
 from fsqs.benchmark.request import Request
 from fsqs.benchmark.state import RunState
-from fsqs.data.datasets import open_dataset
+from fsqs.data.datasets import open_dataset, open_splits
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import Vectors
 from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.names import names_digest
 from fsqs.encoding.registry import default_encoder, open_encoder
 from fsqs.episodes.protocol import Protocol
 from fsqs.episodes.sampler import Sampler
@@ -43,10 +44,13 @@ class Planner:
         return [job for job in self._jobs.values() if job.evaluations]
 
     def _add(self, request: Request) -> None:
-        pool = self._once(open_dataset, request.data, request.pool)
-        protocol = Protocol.for_pool(pool, seed=request.data.seed, **request.protocol)
-        sampler = self._once(Sampler, pool, protocol)
+        pool = self._pool(request)
+        settings = tuple((key, tuple(v) if isinstance(v, list) else v) for key, v in request.protocol.items())
+        sampler = self._once(_sampler, pool, request.data.seed, settings)
+        protocol = sampler.protocol
         job, vectors = self._job(request, pool, protocol)
+        if protocol.names:
+            vectors = {**vectors, "names": names_digest(pool, job.encoder)}
         todo = []
         for head in request.heads:
             record = CellRecord.draft(
@@ -55,11 +59,17 @@ class Planner:
             record = replace(record, request_key=request.key(head), head_alias=head.alias)
             if self.state.claim(record, head):
                 with self.state.catching(request, [head]):
-                    _check_fit(head, job)
+                    _check_fit(head, job, protocol)
                     todo.append((head, record))
         if todo:
             heads, records = zip(*todo, strict=True)
             job.evaluations.append(Evaluation(request, self._once(EpisodeSet.draw, sampler), heads, records))
+
+    def _pool(self, request: Request) -> Pool:
+        splits = request.protocol.get("support_split"), request.protocol.get("query_split")
+        if request.pool is not None or not all(splits):
+            return self._once(open_dataset, request.data, request.pool)
+        return self._once(open_splits, request.data, *splits, "unknown_classes" not in request.protocol)
 
     def _job(self, request: Request, pool: Pool, protocol: Protocol) -> tuple[Job, dict[str, Any]]:
         modality, hardware = pool.inputs.modality, request.hardware
@@ -98,11 +108,19 @@ class Planner:
         return self._kept[key]
 
 
-def _check_fit(head: HeadSpec, job: Job) -> None:
-    """Refuse, before any embedding, a head that needs what the encoder hasn't got."""
+def _sampler(pool: Pool, seed: int, settings: tuple[tuple[str, Any], ...]) -> Sampler:
+    return Sampler.for_pool(pool, seed=seed, **dict(settings))
+
+
+def _check_fit(head: HeadSpec, job: Job, protocol: Protocol) -> None:
+    """Refuse, before any embedding, a head that needs what the encoder or the protocol hasn't got."""
     if job.training:
         job.training.check(job.pool, parse_name(job.name)[1], tuned=not head.is_trained and head.build().needs_inputs)
         return
     made = head.build(job.encoder.trained_head() if head.is_trained and job.encoder else None)
+    if made.needs_names and not protocol.names:
+        raise FsqsError(f"{head.name} needs the class names. Add --names.")
+    if not protocol.shots and not made.uses_names:
+        raise FsqsError(f"{head.name} can't use class names, so it needs --shots 1 or more. Try names+{head.name}.")
     if made.needs_inputs and not (job.encoder and job.encoder.tunable):
         raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train --method erm`.")

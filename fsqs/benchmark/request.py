@@ -31,6 +31,8 @@ class Request:
     """The encoder itself, or its name with the folder that a suite has beside it."""
     model: Mapping[str, Any] | None = None
     """How to train the encoder, if a suite defines it."""
+    group: str = ""
+    """The part of its suite, by which it can be skipped."""
 
     def key(self, head: HeadSpec) -> str:
         """Name a cell by what was asked for, as there may be no data to hash."""

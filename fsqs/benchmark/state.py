@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from fsqs.benchmark.answers import Answers
 from fsqs.benchmark.cell import Cell, CellRecord, MissingCell
 from fsqs.benchmark.folder import RunFolder
 from fsqs.benchmark.former_keys import former_keys
@@ -75,6 +76,15 @@ class RunState:
         if self.folder:
             self.folder.write(cell)
             self.folder.forget_missing(cell.record.request_key)
+
+    def add_unfinished(self, record: CellRecord, answers: Answers) -> None:
+        """Keep a cell's answers so far, for a later run to go on from."""
+        if self.folder and not record.head_fingerprint.get("unsourced"):
+            self.folder.write_unfinished(record.key, answers)
+
+    def unfinished(self, record: CellRecord) -> Answers | None:
+        """Return the answers that an earlier run got to."""
+        return self.folder.unfinished(record.key) if self.folder else None
 
     def add_missing(self, request: Request, head: HeadSpec, error: Exception) -> None:
         """Keep the reason why a cell has no result."""

@@ -56,11 +56,11 @@ def suite_requests(
 
 
 def without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
-    """Leave out the requests whose dataset or encoder has one of these names."""
-    names = [{request.data.source, parse_name(request.encoder or "")[0]} - {""} for request in requests]
+    """Leave out the requests whose dataset, encoder or group has one of these names."""
+    names = [{request.data.source, request.group, parse_name(request.encoder or "")[0]} - {""} for request in requests]
     for name in skipped:
         if not any(name in some for some in names):
-            raise unknown_name("dataset or encoder to skip", name, set().union(*names))
+            raise unknown_name("dataset, encoder or group to skip", name, set().union(*names))
     return [request for request, some in zip(requests, names, strict=True) if some.isdisjoint(skipped)]
 
 
@@ -114,7 +114,9 @@ class _Expander:
             with blaming("datasets"):
                 data, pool = self._dataset(dataset, seed, settings)
             with blaming("encoders"):
-                request = self._with_encoder(Request(data, {}, heads, hardware, pool), encoder)
+                request = self._with_encoder(
+                    Request(data, {}, heads, hardware, pool, group=grid.get("group", "")), encoder
+                )
             yield from (replace(request, protocol=protocol) for protocol in protocols)
 
     def _dataset(self, dataset: Any, seed: int, settings: Mapping[str, Any]) -> tuple[DataRequest, Pool | None]:

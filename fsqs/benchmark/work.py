@@ -1,21 +1,24 @@
 """The steps of a job. They touch no run folder, so they run the same here and on a worker."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from typing import Any
 
 import torch
 
 from fsqs.benchmark.answers import Answers
 from fsqs.benchmark.cell import CellRecord
-from fsqs.benchmark.evaluation import answer
+from fsqs.benchmark.evaluation import answer_in_turn
+from fsqs.data.outliers import warn_of_long_vectors
 from fsqs.data.pool import Pool, Rows
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.encoder import Encoder
-from fsqs.encoding.sources import TaskSource, VectorTable
+from fsqs.encoding.names import name_vectors
+from fsqs.encoding.sources import VectorTable
 from fsqs.episodes.sampler import Episodes
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.base import Head
@@ -27,18 +30,26 @@ Outcome = tuple[CellRecord, Answers] | FsqsError
 _LIBRARIES = ("fsqs-text", "torch", "numpy", "scipy", "transformers", "sentence-transformers", "pillow", "openai")
 
 
-def vector_table(pool: Pool, encoder: Encoder | None, rows: Rows) -> VectorTable | None:
+def vector_table(pool: Pool, encoder: Encoder | None, rows: Rows, with_names: bool = False) -> VectorTable | None:
     """Embed the rows once. None if the encoder has no vectors outside an episode."""
     if encoder is None:
-        return VectorTable(rows, pool.inputs.load(rows))  # type: ignore[arg-type]
-    encoder.check(pool)
-    if encoder.transductive:
-        return None
-    embedded = embed(encoder, pool.inputs, rows)
-    return VectorTable(rows, embedded.vectors, embedded.truncated)
+        table = VectorTable(rows, pool.inputs.load(rows))  # type: ignore[arg-type]
+    else:
+        encoder.check(pool)
+        if encoder.transductive:
+            return None
+        embedded = embed(encoder, pool.inputs, rows)
+        table = VectorTable(rows, embedded.vectors, embedded.truncated)
+    warn_of_long_vectors(table.vectors, rows)
+    return replace(table, names=name_vectors(pool, encoder)) if with_names else table
 
 
-def score_heads(
+def score_heads(*arguments: Any) -> list[tuple[int, Outcome]]:
+    """Return the last of what `score_in_turn` yields for each head."""
+    return list(dict(score_in_turn(*arguments)).items())
+
+
+def score_in_turn(
     pool: Pool,
     encoder: Encoder | None,
     table: VectorTable | None,
@@ -46,20 +57,27 @@ def score_heads(
     specs: Sequence[HeadSpec],
     records: Sequence[CellRecord],
     hardware: Hardware,
-) -> list[Outcome]:
-    """Run heads on some episodes, and complete their records."""
+    begun: Sequence[Answers | None] = (),
+) -> Iterator[tuple[int, Outcome]]:
+    """Run heads on some episodes, and yield each one's index with its completed record and its answers so far."""
     heads = [spec.build(encoder.trained_head() if spec.is_trained and encoder else None) for spec in specs]
-    outcomes: dict[int, Outcome] = {}
+    device = hardware.torch_device()
+    if table and not records[0].protocol.names:
+        table = replace(table, names=None)
     # A head's source depends on that head alone, so that its answers don't depend on the other heads.
     for afresh in (False, True):
         chosen = [index for index, head in enumerate(heads) if (head.needs_inputs or table is None) == afresh]
-        if chosen:
-            source = encoder.task_source(pool) if afresh and encoder else table
-            assert source is not None
-            drafts = [_with_encoder(records[index], encoder) for index in chosen]
-            answered = score(source, episodes, [heads[index] for index in chosen], drafts, hardware)
-            outcomes |= dict(zip(chosen, answered, strict=True))
-    return [outcomes[index] for index in range(len(heads))]
+        if not chosen:
+            continue
+        source = encoder.task_source(pool) if afresh and encoder else table
+        assert source is not None
+        truncated, started = source.truncated(episodes.rows()), [begun[index] for index in chosen] if begun else ()
+        for place, answers in answer_in_turn(source, episodes, [heads[index] for index in chosen], device, started):
+            index = chosen[place]
+            record = replace(
+                _with_encoder(records[index], encoder), truncated=truncated, environment=_environment(device)
+            )
+            yield index, _outcome(heads[index], record, answers)
 
 
 def _with_encoder(record: CellRecord, encoder: Encoder | None) -> CellRecord:
@@ -70,31 +88,23 @@ def _with_encoder(record: CellRecord, encoder: Encoder | None) -> CellRecord:
     return replace(record, transductive=encoder.transductive, encoder_fingerprint=fingerprint)
 
 
-def score(
-    source: TaskSource, episodes: Episodes, heads: Sequence[Head], records: Sequence[CellRecord], hardware: Hardware
-) -> list[Outcome]:
-    """Run heads on one source."""
-    device, truncated = hardware.torch_device(), source.truncated(episodes.rows())
-    outcomes: list[Outcome] = []
-    for head, record, answers in zip(heads, records, answer(source, episodes, heads, device), strict=True):
-        if isinstance(answers, Exception):
-            cause = answers if isinstance(answers, FsqsError) else describe_failure(answers)
-            outcomes.append(error := FsqsError(f"The head {record.head} failed. {cause}"))
-            error.__cause__ = answers
-            continue
-        traits = head.traits()
-        completed = replace(
-            record,
-            head_settings=settings_of(head),
-            transductive=record.transductive or traits.transductive,
-            assumes_balance=traits.assumes_balance,
-            paper=traits.paper,
-            truncated=truncated,
-            seconds=answers.seconds,
-            environment=_environment(device),
-        )
-        outcomes.append((completed, answers))
-    return outcomes
+def _outcome(head: Head, record: CellRecord, answers: Answers | Exception) -> Outcome:
+    if isinstance(answers, Exception):
+        cause = answers if isinstance(answers, FsqsError) else describe_failure(answers)
+        error = FsqsError(f"The head {record.head} failed. {cause}")
+        error.__cause__ = answers
+        return error
+    traits = head.traits()
+    completed = replace(
+        record,
+        head_settings=settings_of(head),
+        head_warning=head.warning(record.protocol.ways, record.protocol.shots) or "",
+        transductive=record.transductive or traits.transductive,
+        assumes_balance=traits.assumes_balance,
+        paper=traits.paper,
+        seconds=answers.seconds,
+    )
+    return completed, answers
 
 
 @cache

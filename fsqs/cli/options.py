@@ -33,6 +33,7 @@ DATASET_FLAGS: Flags = {
     "label_column": Flag(str, "A table's column of labels."),
     "domain_column": Flag(str, "A table's column of domains, or none."),
     "blank_label": Flag(str, "A label, such as -1, that marks a table's row as having none."),
+    "exclude": Flag(str, "Leave out the rows that these other datasets have too."),
     "encoding": Flag(str, "A text file's character encoding, such as cp1252. Default: detected."),
 }
 
@@ -54,7 +55,7 @@ def protocol_flags(chosen: Iterable[str] = SETTINGS) -> Flags:
         kind, setting = TYPES[name], SETTINGS[name]
         while get_args(kind):
             kind = get_args(kind)[0]
-        flags[name] = Flag(str if setting.aliases else kind, setting.help, negatable=name == "shift")
+        flags[name] = Flag(str if setting.aliases else kind, setting.help, negatable=name in ("shift", "whole_splits"))
     return flags
 
 
@@ -81,7 +82,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     parameters = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
     for name, flag in flags.items():
-        spelling = f"{dashed(name)}/--no-{name}" if flag.negatable else dashed(name)
+        spelling = f"{dashed(name)}/{dashed('no_' + name)}" if flag.negatable else dashed(name)
         kind = Annotated[flag.kind | None, Option(spelling, help=flag.help)]  # type: ignore[name-defined]
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind))
     vars(call)["__signature__"] = signature.replace(parameters=parameters)

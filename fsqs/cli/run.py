@@ -25,7 +25,7 @@ def run(
     data_dir: o.DataDir = None,
     device: o.Device = "auto",
     precision: o.Precision = None,
-    skip: Annotated[str | None, Option(help="A suite's datasets or encoders to leave out this time.")] = None,
+    skip: Annotated[str | None, Option(help="A suite's datasets, encoders or groups to leave out this time.")] = None,
     train_episodes: Annotated[int | None, Option(min=1, help="Replaces the budget of a suite's models.")] = None,
     scheduler: Annotated[str | None, Option(help="Run on the Dask scheduler at this address.")] = None,
     dry_run: o.DryRun = False,

@@ -6,18 +6,21 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from fsqs.data.joining import joined, without_items_of
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import read_npz
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
 from fsqs.system.locations import data_dir, user_path
-from fsqs.system.naming import parse_name
+from fsqs.system.naming import parse_name, split_outside_brackets
 from fsqs.system.settings import Seed, build, checked
 from fsqs.tracks import DataRequest, Track, tracks
 
 DATASET_SETTINGS = {
     name: kind for name, kind in get_type_hints(DataRequest).items() if name not in ("source", "data_dir", "seed")
 }
-_FOR_READERS = [name for name in DATASET_SETTINGS if name not in ("per_class", "drop_small_classes", "download")]
+_FOR_READERS = [
+    name for name in DATASET_SETTINGS if name not in ("per_class", "drop_small_classes", "download", "exclude")
+]
 
 
 def parse_dataset(text: str, folder: Path | None, seed: int, settings: Mapping[str, Any]) -> DataRequest:
@@ -60,5 +63,25 @@ def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
         pool = read_npz(user_path(located(request).source))
     else:
         pool = track_of(located(request)).load(located(request))
+    if request.exclude:
+        names = split_outside_brackets(request.exclude, ",")
+        others = [open_dataset(parse_dataset(name, request.data_dir, request.seed, {"per_class": 0})) for name in names]
+        pool = without_items_of(pool, others, " or ".join(names))
+        if not len(pool):
+            raise FsqsError(f"Every row of {pool.name} is in {request.exclude} too. Exclude something else.")
     pool = replace(pool, drop_small_classes=pool.drop_small_classes or request.drop_small_classes)
     return pool.capped(pool.per_class if request.per_class is None else request.per_class, request.seed)
+
+
+def open_splits(request: DataRequest, support_split: str, query_split: str, published: bool = True) -> Pool:
+    """Read two splits as one pool, with all their rows unless a cap was asked for.
+
+    With `published`, a few-shot split gets the query split that was published with it.
+    """
+    request.refuse("split")
+    if support_split == query_split:
+        raise FsqsError(f"--support-split and --query-split are both {query_split}. To sample from one, use --split.")
+    request = replace(request, per_class=request.per_class or 0)
+    support = open_dataset(replace(request, split=support_split))
+    query_split = support.companions.get(query_split, query_split) if published else query_split
+    return joined(support, open_dataset(replace(request, split=query_split)))

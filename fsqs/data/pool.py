@@ -65,6 +65,14 @@ class Pool:
     drop_small_classes: bool = False
     """Whether a class that is too small for a protocol is left out, rather than refused."""
     notes: tuple[str, ...] = ()
+    descriptions: Mapping[Any, str] = field(default_factory=dict)
+    """Words for the classes whose names don't say what they are."""
+    name_vectors: NDArray[np.float32] | None = None
+    """[classes, D]: the names' vectors, for a pool that has no encoder."""
+    companions: Mapping[str, str] = field(default_factory=dict)
+    """For a published few-shot split: the query splits that go with it, where another has their name."""
+    sides: Rows | None = None
+    """In a pool of two splits, 0 for each row of the support's and 1 for each of the queries'."""
 
     @classmethod
     def build(
@@ -89,14 +97,17 @@ class Pool:
     @cached_property
     def digest(self) -> str:
         """Hash all that decides which episodes are drawn and what they hold."""
-        columns = np.stack([self.rows, self.labels, self.domains, self.identities]).astype("<i8")
+        columns = np.stack(list(self._columns().values())).astype("<i8")
         names = [list(map(str, self.class_names)), list(map(str, self.domain_names))]
         return digest([self.inputs.digest(), hashlib.sha256(columns.tobytes()).hexdigest(), names])
 
     def select(self, keep: NDArray[Any]) -> Pool:
         """Keep some rows. Class and domain names stay as they are."""
-        columns = ("rows", "labels", "domains", "identities")
-        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+        return replace(self, **{name: values[keep] for name, values in self._columns().items()})
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("rows", "labels", "domains", "identities", "sides")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def capped(self, per_class: int | None, seed: int) -> Pool:
         """Keep a seeded sample of at most `per_class` distinct items of each class within each domain.
@@ -115,8 +126,9 @@ class Pool:
 
     @cached_property
     def groups(self) -> Rows:
-        """Number each row's pair of domain and class."""
-        return self.domains * len(self.class_names) + self.labels
+        """Number each row's split, domain and class."""
+        sources = self.domains if self.sides is None else self.sides * len(self.domain_names) + self.domains
+        return sources * len(self.class_names) + self.labels
 
     def distinct_rows(self) -> Rows:
         """Return the position of each item's first row within its class and domain, ordered by group."""
@@ -149,3 +161,13 @@ def first_seen_codes(values: Iterable[Hashable]) -> Rows:
     """Number distinct values in order of appearance."""
     code: dict[Hashable, int] = {}
     return np.array([code.setdefault(value, len(code)) for value in values], dtype=np.int64)
+
+
+def linked_codes(one: Rows, other: Rows) -> Rows:
+    """Give one code to the rows that share either code, directly or through other rows."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = len(one)
+    links = coo_array((np.ones(count), (one, other + count)), shape=(2 * count, 2 * count))
+    return connected_components(links)[1][one].astype(np.int64)

@@ -42,6 +42,8 @@ class VectorTable(TaskSource):
     """Sorted."""
     vectors: NDArray[np.float32]
     cut: NDArray[np.bool_] | None = None
+    names: NDArray[np.float32] | None = None
+    """A vector per class, if heads are to have them."""
 
     @cached_property
     def _places(self) -> Rows:
@@ -54,7 +56,8 @@ class VectorTable(TaskSource):
         table = torch.from_numpy(np.require(self.vectors, requirements="W"))
         points = table.index_select(0, places.flatten()).unflatten(0, places.shape).to(device)
         labels = torch.from_numpy(episodes.support_labels.astype(np.int64)).to(device)
-        return Task.from_points(points, labels, episodes.ways)
+        names = None if self.names is None else torch.from_numpy(self.names[episodes.classes]).to(device)
+        return Task.from_points(points, labels, episodes.ways, names=names)
 
     def floats_per_row(self) -> int:
         return self.vectors.shape[1]

@@ -9,58 +9,99 @@ from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
 from fsqs.system.wording import counted
 
+_BLOCK = 500
+
 
 class Eligibility:
-    """A pool's distinct items by domain and class, and the pairs of domains that an episode can use."""
+    """A pool's distinct items by source and class, and the pairs of sources that an episode can use.
+
+    A source is a domain or, in a pool of two splits, a domain within one of them.
+    """
 
     def __init__(self, pool: Pool, protocol: Protocol) -> None:
         self.pool, self.protocol = pool, protocol
         domains, classes = len(pool.domain_names), len(pool.class_names)
         if protocol.shift and domains < 2:
             raise FsqsError(f"{pool.name} has no domains to shift between. Leave out --shift.")
+        self.domain_of = np.tile(np.arange(domains), 1 if pool.sides is None else 2)
         self._order = pool.distinct_rows()
-        self._starts = np.searchsorted(pool.groups[self._order], np.arange(domains * classes + 1))
-        self.counts = np.diff(self._starts).reshape(domains, classes)
-        self._supports = (self.counts >= protocol.shots) & self._allowed(protocol.support_domains)
-        self._queries = (self.counts >= protocol.queries) & self._allowed(protocol.query_domains)
-        self._blocked: dict[tuple[int, int], list[int]] = defaultdict(list)
-        if protocol.shift:
-            self.pairs, usable = self._shifted_pairs()
+        self._starts = np.searchsorted(pool.groups[self._order], np.arange(len(self.domain_of) * classes + 1))
+        self.counts = np.diff(self._starts).reshape(-1, classes)
+        self.set_aside = np.array([str(name) in protocol.unknown_classes for name in pool.class_names])
+        self._sides = self._allowed(0, protocol.support_domains), self._allowed(1, protocol.query_domains)
+        self._supports = (self.counts >= protocol.shots) & self._sides[0][:, None] & ~self.set_aside
+        self._queries = (self.counts >= protocol.queries_needed) & self._sides[1][:, None] & ~self.set_aside
+        self._blocked: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._one_source = not protocol.shift and pool.sides is None
+        if self._one_source:
+            self._queries &= self._supports & (self.counts >= protocol.shots + protocol.queries_needed)
+            most, partners, usable = self._queries.sum(1), self._queries.sum(1) >= protocol.ways, self._queries.any(0)
         else:
-            self._queries &= self._supports & (self.counts >= protocol.shots + protocol.queries)
-            alone = np.flatnonzero(self._queries.sum(1) >= protocol.ways)
-            self.pairs, usable = np.stack([alone, alone], axis=1), self._queries.any(0)
-        self.left_out = np.flatnonzero(~usable)
+            self._block_shared_items()
+            most, partners, usable = self._survey_pairs()
+        self.most_ways = int(most.max())
+        self._pair_ends = partners.cumsum()
+        self.left_out = np.flatnonzero(~usable & ~self.set_aside)
         self._check()
 
-    def items(self, domain: int, label: int) -> Rows:
+    def pair(self, position: float) -> tuple[int, int]:
+        """Return the support's and the queries' source, at a position in [0, 1) among all usable pairs."""
+        index = int(position * self._pair_ends[-1])
+        source = int(np.searchsorted(self._pair_ends, index, side="right"))
+        if self._one_source:
+            return source, source
+        targets = np.flatnonzero(self._shared_classes(source, source + 1)[0] >= self.protocol.ways)
+        return source, int(targets[index - self._pair_ends[source]])
+
+    def items(self, source: int, label: int) -> Rows:
         """Return the positions in the pool of one group's distinct items."""
-        group = domain * self.counts.shape[1] + label
+        group = source * self.counts.shape[1] + label
         return self._order[self._starts[group] : self._starts[group + 1]]
 
+    def rest(self, source: int, label: int) -> Rows:
+        """Return the positions of all the other classes' items."""
+        others = (other for other in np.flatnonzero(~self.set_aside).tolist() if other != label)
+        return np.concatenate([self.items(source, other) for other in others])
+
     def classes(self, source: int, target: int) -> list[int]:
-        """Return the classes that can fill an episode from these two domains, whatever the support takes."""
+        """Return the classes that can fill an episode from these two sources, whatever the support takes."""
         usable = self._supports[source] & self._queries[target]
-        usable[self._blocked.get((source, target), [])] = False
+        usable[[label for other, label in self._blocked.get(source, ()) if other == target]] = False
         return np.flatnonzero(usable).tolist()
 
-    def _allowed(self, names: tuple[str, ...]) -> np.ndarray:
-        return np.array([not names or str(name) in names for name in self.pool.domain_names])[:, None]
+    def _allowed(self, side: int, names: tuple[str, ...]) -> np.ndarray:
+        allowed = np.array([not names or str(name) in names for name in self.pool.domain_names])
+        return allowed if self.pool.sides is None else np.concatenate([allowed & (side == 0), allowed & (side == 1)])
 
-    def _shifted_pairs(self) -> tuple[Rows, np.ndarray]:
-        """Find the pairs of different domains that share enough classes, and the classes that some pair has."""
-        self._block_shared_items()
-        shared = self._supports.astype(np.float32) @ self._queries.T.astype(np.float32)
-        uses = self._supports.sum(0) * self._queries.sum(0) - (self._supports & self._queries).sum(0)
-        for pair, labels in self._blocked.items():
-            shared[pair] -= len(labels)
-            uses[labels] -= 1
-        np.fill_diagonal(shared, 0)
-        return np.argwhere(shared >= self.protocol.ways), uses > 0
+    def _may_pair(self, start: int, stop: int) -> np.ndarray:
+        return (self.domain_of[start:stop, None] != self.domain_of) == self.protocol.shift
+
+    def _shared_classes(self, start: int, stop: int) -> np.ndarray:
+        """Count the usable classes of some sources of the support, with each source of the queries."""
+        shared = self._supports[start:stop].astype(np.float32) @ self._queries.T.astype(np.float32)
+        for source in range(start, stop):
+            for target, _ in self._blocked.get(source, ()):
+                shared[source - start, target] -= 1
+        return shared * self._may_pair(start, stop)
+
+    def _survey_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Find each source's most ways and number of partners, and the classes that some pair has.
+
+        The pairs are never listed, as there may be a hundred million.
+        """
+        most, partners, uses = [], [], np.zeros(self.counts.shape[1])
+        for start in range(0, len(self.counts), _BLOCK):
+            shared = self._shared_classes(start, start + _BLOCK)
+            most.append(shared.max(1))
+            partners.append((shared >= self.protocol.ways).sum(1))
+            reach = self._may_pair(start, start + _BLOCK).astype(np.float32) @ self._queries.astype(np.float32)
+            uses += (reach * self._supports[start : start + _BLOCK]).sum(0, dtype=np.float64)
+        np.subtract.at(uses, [label for blocked in self._blocked.values() for _, label in blocked], 1)
+        return np.concatenate(most), np.concatenate(partners), uses > 0
 
     def _block_shared_items(self) -> None:
         """Block a class where the support could take so many of the target's items that too few remain."""
-        shots, queries = self.protocol.shots, self.protocol.queries
+        shots, queries = self.protocol.shots, self.protocol.queries_needed
         classes = self.counts.shape[1]
         tight = np.flatnonzero(self._queries & (self.counts < shots + queries))
         if not len(tight):
@@ -72,10 +113,10 @@ class Eligibility:
         members = csr_array((np.ones(len(items), np.int32), columns, self._starts))
         overlap = (members[tight] @ members.T).tocoo()
         targets, sources = tight[overlap.row], overlap.col
-        short = self.counts.flat[targets] - np.minimum(shots, overlap.data) < queries
-        short &= self._supports.flat[sources] & (sources != targets)
+        short = (self.counts.flat[targets] - np.minimum(shots, overlap.data) < queries) & self._supports.flat[sources]
+        short &= (self.domain_of[sources // classes] != self.domain_of[targets // classes]) == self.protocol.shift
         for source, target in zip(sources[short].tolist(), targets[short].tolist(), strict=True):
-            self._blocked[source // classes, target // classes].append(target % classes)
+            self._blocked[source // classes].append((target // classes, target % classes))
 
     def _check(self) -> None:
         pool, protocol = self.pool, self.protocol
@@ -84,17 +125,19 @@ class Eligibility:
                 f"{protocol.ways} ways need {protocol.ways} classes, and {pool.name} has "
                 f"{len(pool.class_names)}. {'Lower --ways' if protocol.ways > 2 else 'Add another class'}."
             )
-        sources, targets = (np.flatnonzero(self._allowed(names)) for names in self._sides())
-        if not ((sources[:, None] != targets) == protocol.shift).any():
+        sources, targets = (set(self.domain_of[allowed].tolist()) for allowed in self._sides)
+        if not (len(sources | targets) > 1 if protocol.shift else sources & targets):
             raise FsqsError(
                 "--support-domains and --query-domains must allow two different domains with --shift, and "
                 "share one with --no-shift."
             )
-        if len(self.pairs) and (pool.drop_small_classes or not len(self.left_out)):
+        if self._pair_ends[-1] and (pool.drop_small_classes or not len(self.left_out)):
             return
-        needed = protocol.shots + protocol.queries
-        shots, queries = counted(protocol.shots, "shot"), counted(protocol.queries, "query", "queries")
+        needed = protocol.shots + protocol.queries_needed
+        shots, queries = counted(protocol.shots, "shot"), counted(protocol.queries_needed, "query", "queries")
         need = f"{needed} distinct rows ({shots} and {queries})"
+        if pool.sides is not None:
+            need += ", in the two splits"
         if len(pool.domain_names) > 1:
             need += ", from two different domains" if protocol.shift else " within one domain"
         ways_out = "Lower --shots or --queries"
@@ -114,10 +157,11 @@ class Eligibility:
             f"{self.counts.max()}. {ways_out}, or lower --ways."
         )
 
-    def _sides(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return self.protocol.support_domains, self.protocol.query_domains
-
     def _describe(self, label: int) -> str:
-        largest = np.sort(self.counts[:, label])[::-1][:2]
-        size = f"{largest[0]}" if len(largest) == 1 else f"{largest[0]} and {largest[1]} in its largest domains"
+        counts = self.counts[:, label]
+        if self.pool.sides is not None:
+            size = " and ".join(str(side.max()) for side in np.split(counts, 2))
+        else:
+            largest = np.sort(counts)[::-1][:2]
+            size = f"{largest[0]}" if len(largest) == 1 else f"{largest[0]} and {largest[1]} in its largest domains"
         return f"class {self.pool.class_names[label]!r} has {size}"

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le, Lt
 
 from fsqs.errors import FsqsError, unknown_name
-from fsqs.system.settings import Positive, Seed, checked, with_later_changes
+from fsqs.system.settings import NonNegative, Positive, Seed, checked, with_later_changes
 from fsqs.system.wording import counted
 
 if TYPE_CHECKING:
     from fsqs.data.pool import Pool
 
+ALL = "all"
 Count = Annotated[int, Ge(1), Le(10**7)]
+Share = Annotated[float, Ge(0), Lt(1)]
 Names = tuple[str, ...]
 
 
@@ -40,18 +42,22 @@ def _setting(default: Any, *arguments: Any, **keywords: Any) -> Any:
 
 @dataclass(frozen=True)
 class Protocol:
-    """The size, number, shift and skew of the episodes."""
+    """The size, number and regime of the episodes. The regimes combine with each other."""
 
-    ways: Annotated[int, Ge(2)] = _setting(5, "Classes in an episode. Default: 5.")
-    shots: Count = _setting(
+    ways: Annotated[int, Ge(2)] = _setting(
+        5, "Classes in an episode, or all. Default: 5.", aliases={ALL: ALL}, question="What do more classes cost?"
+    )
+    shots: Annotated[int, Ge(0), Le(10**7)] = _setting(
         5,
-        "Labelled rows per class. Default: 5, or the dataset's own.",
+        "Labelled rows per class; 0 needs --names. Default: 5, or the dataset's own.",
         question="How does the score grow with the shots?",
     )
     queries: Count = _setting(
         15,
         "Queries per class, or their mean under imbalance. Default: 15, or the dataset's own.",
         lambda count: f"{counted(count, 'query', 'queries')} a class",
+        question="How does the score grow with the number of queries?",
+        label="queries a class",
     )
     episodes: Count = _setting(1000, "Episodes to draw. Default: 1,000, or the dataset's own.", axis=False)
     seed: Seed = _setting(0, "Seeds all that is random. Default: 0.")
@@ -78,6 +84,68 @@ class Protocol:
         lambda names: f"queries from {'/'.join(names)}",
         axis=False,
     )
+    present: Count | None = _setting(
+        None,
+        "The queries come from exactly this many of the ways. Default: all.",
+        "{} present".format,
+        aliases={ALL: None},
+        question="What do absent classes cost?",
+        label="classes present",
+    )
+    zipf: NonNegative = _setting(
+        0.0,
+        "A long tail: the class of rank r gets queries / r^this, and at least one.",
+        "Zipf({:g})".format,
+        question="What does a long tail cost?",
+        label="Zipf exponent",
+    )
+    rare: Annotated[float, Gt(0), Le(0.5)] | None = _setting(
+        None,
+        "One class is cut to this share of the known queries.",
+        lambda share: f"a class of {100 * share:g}%",
+        aliases={"none": None},
+        question="What does a rare class cost?",
+        label="share of the rare class",
+    )
+    unknown: Share = _setting(
+        0.0,
+        "This share of the queries comes from classes outside the support.",
+        lambda share: f"{100 * share:g}% unknown",
+        question="What do unknown rows cost the known ones?",
+        label="share of unknown queries",
+    )
+    unknown_classes: Names = _setting(
+        (),
+        "The classes that unknown queries come from, such as oos. They are never ways. Default: any.",
+        lambda names: f"{'/'.join(names)} set aside",
+        axis=False,
+    )
+    support_imbalance: Positive | None = _setting(
+        None,
+        "Draw the support's class sizes from Dirichlet(this), with at least one row each.",
+        "support Dirichlet({:g})".format,
+        aliases={"balanced": None, "none": None},
+        question="What does a skewed support cost?",
+        label="Dirichlet concentration of the support",
+    )
+    label_noise: Share = _setting(
+        0.0,
+        "This share of the support's labels is wrong.",
+        lambda share: f"{100 * share:g}% wrong labels",
+        question="What do wrong labels cost?",
+        label="share of wrong labels",
+    )
+    one_vs_rest: bool = _setting(
+        False, "Two ways: one class, and all the others pooled.", "one against the rest".format
+    )
+    names: bool = _setting(False, "Give heads a vector for each class's name or description.", "with names".format)
+    support_split: str | None = _setting(
+        None, "The split that the support comes from. Give --query-split too.", "support from {}".format
+    )
+    query_split: str | None = _setting(None, "The split that the queries come from.", "queries from {}".format)
+    whole_splits: bool = _setting(
+        False, "One episode of all the rows of the two splits. Default: if no size or skew is given.", "all rows".format
+    )
 
     def __post_init__(self) -> None:
         for name, kind in TYPES.items():
@@ -93,6 +161,46 @@ class Protocol:
         """Say all but the seed in one line."""
         return ", ".join(self.details())
 
+    @property
+    def ranked_queries(self) -> list[int]:
+        """The queries of each class that is present and not rare, largest first, where they aren't drawn."""
+        ranks = range(1, (self.present or self.ways) + (0 if self.rare else 1))
+        return [max(1, round(self.queries * rank**-self.zipf)) for rank in ranks]
+
+    @property
+    def rare_queries(self) -> int:
+        """The queries of the rare class."""
+        return max(1, round(sum(self.ranked_queries) * self.rare / (1 - self.rare))) if self.rare else 0
+
+    @property
+    def unknown_queries(self) -> int:
+        """The queries that come from outside the support's classes."""
+        known = sum(self.ranked_queries) + self.rare_queries
+        return max(1, round(known * self.unknown / (1 - self.unknown))) if self.unknown else 0
+
+    @property
+    def queries_needed(self) -> int:
+        """The queries that a class must be able to give, to be one of the ways."""
+        return self.rare_queries if self.one_vs_rest and self.rare else max(self.queries, self.rare_queries)
+
+    def check(self) -> None:
+        """Refuse settings that contradict each other."""
+        present, supported = self.present or self.ways, self.support_imbalance or self.label_noise
+        problems = {
+            "shots must be 1 or more, unless heads get the class names. Add --names.": not (self.shots or self.names),
+            "--shots 0 leaves no labels to skew or to get wrong. Raise --shots.": not self.shots and supported,
+            f"--present {present} is more than the {self.ways} ways. Lower it, or raise --ways.": present > self.ways,
+            "--one-vs-rest has two ways. Leave out --ways.": self.one_vs_rest and self.ways != 2,
+            "--zipf and --imbalance both set the queries' shares. Give one.": self.zipf and self.imbalance,
+            "--rare needs another class among the queries. Raise --present.": self.rare and present < 2,
+            "--support-split and --query-split go together. Give both.": bool(self.support_split)
+            != bool(self.query_split),
+            "--whole-splits needs --support-split and --query-split.": self.whole_splits and not self.support_split,
+        }
+        for message, found in problems.items():
+            if found:
+                raise FsqsError(message)
+
     def stored(self) -> dict[str, Any]:
         """Return the settings that keys and files hold. One that is added later renames nothing."""
         return with_later_changes(self, asdict(self), after="query_domains")
@@ -100,10 +208,14 @@ class Protocol:
     @classmethod
     def for_pool(cls, pool: "Pool", **given: Any) -> "Protocol":
         """Start from the dataset's own protocol, and apply those of `given` that aren't None."""
-        settings = {"ways": max(2, min(5, len(pool.class_names))), "shift": len(pool.domain_names) > 1}
-        chosen = {**settings, **pool.defaults, **{k: v for k, v in given.items() if v is not None}}
+        given = {name: value for name, value in given.items() if value is not None}
+        ways = 2 if given.get("one_vs_rest") else max(2, min(5, len(pool.class_names)))
+        chosen = {"ways": ways, "shift": len(pool.domain_names) > 1, **pool.defaults, **given}
         for side in ("support_domains", "query_domains"):
-            chosen[side] = _domains(pool, side, chosen.get(side, ()))
+            if chosen.get(side) and len(pool.domain_names) == 1 and not pool.domain_names[0]:
+                raise FsqsError(f"{pool.name} has no domains. Leave out --{side.replace('_', '-')}.")
+            chosen[side] = _among(pool.domain_names, chosen.get(side, ()), f"domain of {pool.name}")
+        chosen["unknown_classes"] = _among(pool.class_names, chosen.get("unknown_classes", ()), f"class of {pool.name}")
         return cls(**chosen)
 
 
@@ -111,10 +223,8 @@ SETTINGS: dict[str, Declaration] = {setting.name: setting.metadata["declaration"
 TYPES: dict[str, Any] = {setting.name: setting.type for setting in fields(Protocol)}
 
 
-def _domains(pool: "Pool", side: str, given: Any) -> Names:
+def _among(known: tuple[Any, ...], given: Any, kind: str) -> Names:
     names = {given} if isinstance(given, str) else set(map(str, given))
-    if names and len(pool.domain_names) == 1 and not pool.domain_names[0]:
-        raise FsqsError(f"{pool.name} has no domains. Leave out --{side.replace('_', '-')}.")
-    if unknown := sorted(names - set(map(str, pool.domain_names))):
-        raise unknown_name(f"domain of {pool.name}", unknown[0], map(str, pool.domain_names))
+    if unknown := sorted(names - set(map(str, known))):
+        raise unknown_name(kind, unknown[0], map(str, known))
     return tuple(sorted(names))

@@ -7,22 +7,45 @@ So it depends on nothing but the pool, the protocol, the seed and i.
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fsqs.data.pool import Pool
+from fsqs.data.pool import Pool, Rows
+from fsqs.episodes.draws import MAX_REDRAWS, Counts, Uniform, shuffled, some
 from fsqs.episodes.eligibility import Eligibility
-from fsqs.episodes.protocol import Protocol
+from fsqs.episodes.noise import mislabelled
+from fsqs.episodes.protocol import ALL, Protocol
+from fsqs.episodes.shares import query_counts, support_counts
+from fsqs.episodes.unknown import UNKNOWN, unknown_counts
+from fsqs.episodes.whole_splits import WholeSplits
 from fsqs.errors import FsqsError
+from fsqs.system.progress import progress
 
-Uniform = Callable[[], float]
 Numbers = NDArray[np.int32]
-MAX_REDRAWS = 1000
+Pick = tuple[float, int, int]
+"""A row's place in the shuffled order, its position in the pool, and its slot."""
+REST = "(rest)"
+"""The name of the pooled classes, which stands after the pool's own names."""
+_SIZES = (
+    "ways",
+    "shots",
+    "queries",
+    "imbalance",
+    "present",
+    "zipf",
+    "rare",
+    "unknown",
+    "support_imbalance",
+    "one_vs_rest",
+)
+_MOST_ROWS = 10**9
 
 
 @dataclass(frozen=True)
@@ -32,9 +55,11 @@ class Episodes:
     support: Numbers
     """[E, S] row numbers"""
     support_labels: Numbers
+    """[E, S] as heads see them, so some may be wrong"""
     query: Numbers
     """[E, Q] row numbers"""
     query_labels: Numbers
+    """[E, Q] -1 for a query whose class is not among the ways"""
     classes: Numbers
     """[E, K] positions in the pool's class names"""
     domains: Numbers
@@ -66,95 +91,139 @@ class Sampler:
     """Draws episodes from a pool. Making one refuses a protocol that the pool can't meet."""
 
     def __init__(self, pool: Pool, protocol: Protocol) -> None:
+        protocol.check()
+        if protocol.support_split and pool.sides is None:
+            raise FsqsError(f"{pool.name} is one set of rows. Leave out --support-split and --query-split.")
         self.pool, self.protocol = pool, protocol
+        self.class_names = (*pool.class_names, REST) if protocol.one_vs_rest else pool.class_names
+        self.whole = WholeSplits(pool, protocol) if protocol.whole_splits else None
+        if self.whole:
+            self.protocol = replace(protocol, **self.whole.sizes())  # type: ignore[arg-type]
+            return
         self.eligible = Eligibility(pool, protocol)
+        others = 0 if protocol.one_vs_rest else len(pool.class_names) - protocol.ways
+        if protocol.unknown and not (others or protocol.unknown_classes):
+            remedy = "Name some" if protocol.one_vs_rest else "Lower --ways, or name some"
+            raise FsqsError(f"No class of {pool.name} is left to be unknown. {remedy} with --unknown-classes.")
+        if (
+            protocol.episodes * (protocol.ways * (protocol.shots + protocol.queries) + protocol.unknown_queries)
+            > _MOST_ROWS
+        ):
+            raise FsqsError(f"The episodes would hold over {_MOST_ROWS:,} rows. Lower --episodes, or their size.")
+
+    @classmethod
+    def for_pool(cls, pool: Pool, **given: Any) -> Sampler:
+        """Take the settings that a user gave, in which `ways` may be `all`. The pool decides the rest."""
+        if given.get("support_split"):
+            sized = [name for name in _SIZES if given.get(name) and given[name] != ALL]
+            if given.get("whole_splits") and sized:
+                raise FsqsError(f"--whole-splits takes every row. Leave out --{sized[0].replace('_', '-')}.")
+            if not sized and given.get("whole_splits") is not False:
+                given |= {"whole_splits": True, "ways": None, "shift": False}
+        if given.get("ways") == ALL:
+            fewest = Protocol.for_pool(pool, **given | {"ways": 2})
+            given["ways"] = Eligibility(pool, fewest).most_ways
+        return cls(pool, Protocol.for_pool(pool, **given))
+
+    def notes(self) -> list[str]:
+        """Say which rows the episodes treat otherwise than a reader would assume."""
+        if self.whole:
+            repeats = self.whole.repeats() if self.protocol.shots else 0
+            return [f"Queries that are in the support too, and are kept: {repeats:,}."] if repeats else []
+        notes = []
+        if len(left_out := self.eligible.left_out):
+            names = ", ".join(str(self.pool.class_names[label]) for label in left_out)
+            notes.append(f"Classes left out as too small ({len(left_out)} of {len(self.pool.class_names)}): {names}.")
+        if conflicts := self.pool.conflicts():
+            notes.append(f"Items with more than one label: {conflicts:,}. None is twice in an episode.")
+        return notes
 
     def draw(self, numbers: Sequence[int] | None = None) -> Episodes:
         """Draw the episodes with these numbers: by default, the protocol's first `episodes`."""
-        numbers = range(self.protocol.episodes) if numbers is None else numbers
+        protocol = self.protocol
+        numbers = range(protocol.episodes) if numbers is None else numbers
         arrays: list[Numbers] = []
-        for place, number in enumerate(numbers):
-            parts = self._episode(random.Random(f"{self.protocol.seed}/{number}").random)
-            arrays = arrays or [np.empty((len(numbers), *np.shape(part)), np.int32) for part in parts]
-            for array, part in zip(arrays, parts, strict=True):
-                array[place] = part
+        with progress("Drawing episodes", len(numbers)) if len(numbers) > 1 else nullcontext(int) as advance:
+            for place, number in enumerate(numbers):
+                uniform = random.Random(f"{protocol.seed}/{number}").random
+                parts = [*self.whole.episode(uniform), 0] if self.whole else self._episode(uniform)
+                if protocol.label_noise:
+                    parts[1] = mislabelled(parts[1], protocol.ways, protocol.label_noise, uniform)
+                arrays = arrays or [np.empty((len(numbers), *np.shape(part)), np.int32) for part in parts]
+                for array, part in zip(arrays, parts, strict=True):
+                    array[place] = part
+                advance(1)
         return Episodes(*arrays)
 
-    def _episode(self, uniform: Uniform) -> tuple[Any, ...]:
+    def _episode(self, uniform: Uniform) -> list[Any]:
         protocol, refused = self.protocol, 0
         for _ in range(MAX_REDRAWS):
-            source, target = self.eligible.pairs[int(uniform() * len(self.eligible.pairs))].tolist()
-            usable = self.eligible.classes(source, target)
-            classes = [usable[index] for index in islice(_shuffled(len(usable), uniform), protocol.ways)]
+            source, target = self.eligible.pair(uniform())
+            classes = self._classes(source, target, uniform)
+            supply, demand = self._items(source, classes), self._items(target, classes)
             taken: set[int] = set()
-            support = self._take(source, classes, [protocol.shots] * protocol.ways, taken, uniform)
-            counts, redraws = self._query_counts(target, classes, taken, uniform)
+            kept_for_queries = protocol.queries_needed if source == target else 0
+            shots = support_counts(protocol, partial(self._room, supply, taken, kept_for_queries), uniform)
+            support = self._take(supply, shots, taken, uniform)
+            single = int(np.argmin(classes)) if protocol.one_vs_rest else None
+            counts, redraws = query_counts(protocol, partial(self._room, demand, taken), single, uniform)
             refused += redraws
-            query = self._take(target, classes, counts, taken, uniform)
-            # A class runs short only when the same items stand under another label too.
-            if support and query:
-                return *support, *query, classes, (source, target), refused
-        raise FsqsError(
-            f"{self.pool.name} can't fill an episode, as its classes share {self.pool.conflicts()} items. "
-            "Remove the rows that are repeated under different labels, or lower --shots or --queries."
-        )
+            query = self._take(demand, counts, taken, uniform)
+            unknown = self._unknown(target, classes, taken, uniform) if protocol.unknown else []
+            if support is not None and query is not None and unknown is not None:
+                domains = self.eligible.domain_of[[source, target]]
+                return [*self._in_order(support), *self._in_order(query + unknown), classes, domains, refused]
+        raise FsqsError(self._shortage(lacks_unknown=unknown is None))
 
-    def _take(
-        self, domain: int, classes: list[int], counts: list[int], taken: set[int], uniform: Uniform
-    ) -> tuple[np.ndarray, list[int]] | None:
-        """Draw rows whose items aren't yet `taken`, in shuffled order. None if a class runs short."""
-        chosen = []
+    def _classes(self, source: int, target: int, uniform: Uniform) -> list[int]:
+        usable = self.eligible.classes(source, target)
+        classes = [usable[index] for index in some(self.protocol.ways, len(usable), uniform)]
+        if self.protocol.one_vs_rest:
+            classes[int(2 * uniform())] = len(self.pool.class_names)
+        return classes
+
+    def _items(self, source: int, classes: list[int]) -> list[Rows]:
+        pooled, eligible = len(self.pool.class_names), self.eligible
+        return [eligible.rest(source, min(classes)) if k == pooled else eligible.items(source, k) for k in classes]
+
+    def _room(self, items: list[Rows], taken: set[int], kept: int = 0) -> Counts:
+        identities = (self.pool.identities[positions].tolist() for positions in items)
+        return np.array([len(some) - len(taken.intersection(some)) - kept for some in identities])
+
+    def _unknown(self, target: int, classes: list[int], taken: set[int], uniform: Uniform) -> list[Pick] | None:
+        eligible = self.eligible
+        outside = eligible.set_aside if eligible.set_aside.any() else ~np.isin(range(len(eligible.set_aside)), classes)
+        counts = unknown_counts(self.protocol, eligible.counts[target] * outside, uniform)
+        if counts is None:
+            return None
+        labels = np.flatnonzero(counts)
+        picks = self._take([eligible.items(target, label) for label in labels], counts[labels], taken, uniform)
+        return picks and [(order, position, UNKNOWN) for order, position, _ in picks]
+
+    def _take(self, items: list[Rows], counts: Counts, taken: set[int], uniform: Uniform) -> list[Pick] | None:
+        """Draw each slot's rows among the items that aren't yet `taken`. None if a slot runs short."""
+        picks = []
         identity_of = self.pool.identities.item
-        for slot, (label, count) in enumerate(zip(classes, counts, strict=True)):
-            items = self.eligible.items(domain, label)
-            positions = map(items.item, _shuffled(len(items), uniform))
+        for slot, (candidates, count) in enumerate(zip(items, counts.tolist(), strict=True)):
+            positions = map(candidates.item, shuffled(len(candidates), uniform))
             for position in islice((p for p in positions if identity_of(p) not in taken), count):
                 taken.add(identity_of(position))
-                chosen.append((uniform(), position, slot))
-        if len(chosen) < sum(counts):
-            return None
-        chosen.sort()
-        return self.pool.rows[[position for _, position, _ in chosen]], [slot for _, _, slot in chosen]
+                picks.append((uniform(), position, slot))
+        return picks if len(picks) == counts.sum() else None
 
-    def _query_counts(
-        self, domain: int, classes: list[int], taken: set[int], uniform: Uniform
-    ) -> tuple[list[int], int]:
-        """Share out the queries. Skewed shares are redrawn until they fit, keeping the classes."""
-        protocol = self.protocol
-        if protocol.imbalance is None:
-            return [protocol.queries] * protocol.ways, 0
-        identities = (self.pool.identities[self.eligible.items(domain, label)].tolist() for label in classes)
-        room = np.array([len(items) - len(taken.intersection(items)) for items in identities])
-        for refused in range(MAX_REDRAWS):
-            counts = _dirichlet_counts(protocol.imbalance, protocol.ways, protocol.queries, uniform)
-            if (counts <= room).all():
-                return counts.tolist(), refused
-        raise FsqsError(
-            f"{MAX_REDRAWS} draws in a row from Dirichlet({protocol.imbalance:g}) wanted more rows than the "
-            f"classes of {self.pool.name} have ({room.min()} to {room.max()} left for "
-            f"{protocol.ways * protocol.queries} queries). Raise --imbalance or --per-class, or lower --queries."
+    def _in_order(self, picks: list[Pick]) -> tuple[Rows, list[int]]:
+        picks = sorted(picks)
+        return self.pool.rows[[position for _, position, _ in picks]], [slot for _, _, slot in picks]
+
+    def _shortage(self, lacks_unknown: bool) -> str:
+        name, more = self.pool.name, ", or raise --per-class" if self.pool.per_class else ""
+        if lacks_unknown:
+            wanted = self.protocol.unknown_queries
+            remedy = f"Lower --unknown, --ways or --queries{more}"
+            return f"{name} has too few rows outside the ways for {wanted:,} unknown queries. {remedy}."
+        if not self.pool.conflicts() or self.protocol.one_vs_rest:
+            return f"{name} has too few rows to fill an episode. Lower --shots or --queries{more}."
+        return (
+            f"{name} can't fill an episode, as its classes share {self.pool.conflicts()} items. "
+            "Remove the rows that are repeated under different labels, or lower --shots or --queries."
         )
-
-
-def _shuffled(count: int, uniform: Uniform) -> Iterator[int]:
-    """Yield 0..count-1 in random order, at a cost that grows only with how many are taken."""
-    moved: dict[int, int] = {}
-    for step in range(count):
-        pick = step + int(uniform() * (count - step))
-        yield moved.get(pick, pick)
-        moved[pick] = moved.get(step, step)
-
-
-def _dirichlet_counts(concentration: float, ways: int, queries: int, uniform: Uniform) -> NDArray[np.int64]:
-    """Draw proportions and round them, by largest remainder, to counts that sum to `ways * queries`."""
-    from scipy.special import gammaincinv
-
-    concentration = min(max(concentration, 1e-300), 1e30)  # beyond these, floats overflow and no draw changes
-    # Gamma(a) is Gamma(a + 1) times U^(1/a); in logarithms, a tiny concentration doesn't underflow.
-    first, second = np.array([1 - uniform() for _ in range(2 * ways)]).reshape(2, ways)
-    logs = np.log(gammaincinv(concentration + 1, first * (1 - 1e-16))) + np.log(second) / concentration
-    weights = np.exp(logs - logs.max())
-    exact = ways * queries * weights / weights.sum()
-    counts = exact.astype(np.int64)
-    counts[np.argsort(counts - exact, kind="stable")[: ways * queries - counts.sum()]] += 1
-    return counts

@@ -9,6 +9,7 @@ from fsqs.report.rows import Row, grouped
 from fsqs.report.statistics import LEVEL, Estimate, estimate, holm, paired_p
 
 METRICS = {"f1": "F1", "accuracy": "accuracy"}
+DETECTION = {"auroc": "AUROC", "aupr": "AUPR", "precision_at_90": "P@90"}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fsqs.benchmark.cell import MissingCell
-from fsqs.report.comparison import METRICS, Options, Verdict, judge
+from fsqs.report.comparison import DETECTION, METRICS, Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, head_names
 from fsqs.report.statistics import Estimate, estimate
 from fsqs.system.wording import counted, some_of
@@ -60,7 +60,20 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> R
     seeds = any(len(row.cells) > 1 for row in rows)
     baselines = {base.record.head for row in rows if (base := verdicts[row].baseline)}
     against = f"vs {next(iter(baselines))}" if len(baselines) == 1 else "vs baseline"
-    columns = ["encoder", "head", "kind", "F1", "accuracy", *["seed SD"] * seeds, against, "p", "ECE", "time (s)"]
+    found = DETECTION if rows[0].cells[0].detection else {}
+    columns = [
+        "encoder",
+        "head",
+        "kind",
+        "F1",
+        "accuracy",
+        *["seed SD"] * seeds,
+        against,
+        "p",
+        *found.values(),
+        "ECE",
+        "time (s)",
+    ]
 
     def entries(row: Row) -> list[Entry]:
         record, verdict = row.record, verdicts[row]
@@ -74,6 +87,7 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> R
             *["" if spread is None else f"{spread:.2f} of {len(row.cells)}"] * seeds,
             _interval(verdict.difference, "+") if verdict.difference else "baseline" * (verdict.baseline is row),
             "" if verdict.p_value is None else "<0.001" if verdict.p_value < 0.001 else f"{verdict.p_value:.3f}",
+            *(_interval(estimate(np.concatenate([cell.detection[name] for cell in row.cells]))) for name in found),
             f"{np.mean([cell.calibration_error for cell in row.cells]):.1f}",
             f"{np.mean([cell.record.seconds for cell in row.cells]):.2f}",
         ]
@@ -139,7 +153,7 @@ def _notes(rows: list[Row]) -> list[str]:
     notes = [f"The intervals are about these {episode_set.rows_used:,} rows, not new ones."] * (
         len(rows[0].scores("f1")) > 1
     )
-    if rows[0].record.protocol.imbalance:
+    if rows[0].record.protocol.imbalance or rows[0].record.protocol.zipf:
         notes.append(
             f"Realised skew: the largest class has {episode_set.largest_share:.0f}% of the queries on average."
         )
@@ -153,6 +167,9 @@ def _worst_warnings(rows: list[Row]) -> list[str]:
 def _caveats(rows: list[Row]) -> list[str]:
     cut = {row.record.encoder: row.record.truncated for row in rows if row.record.truncated}
     notes = [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
+    notes += dict.fromkeys(
+        f"Warning about {row.record.head}: {row.record.head_warning}" for row in rows if row.record.head_warning
+    )
     if any("@" in name for row in rows for name in (row.record.dataset, row.record.encoder, row.record.head)):
         notes.append("A tag after @ tells apart versions of the data, the model or the code.")
     return [*notes, *rows[0].cells[0].episode_set.notes]
@@ -161,6 +178,12 @@ def _caveats(rows: list[Row]) -> list[str]:
 def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:
     family = "dataset and protocol" if options.baseline_encoder else "dataset, protocol and encoder"
     yield "Scores are percentages; F1 is macro-F1 per episode. ± is a 95% t-interval over episodes."
+    if any(row.record.protocol.whole_splits for row in rows):
+        yield "Where one episode holds all the rows of two splits, the interval and the tests are over its queries."
+    if any(row.cells[0].detection for row in rows):
+        yield "F1, accuracy and ECE are over the known queries."
+        if not options.overview:
+            yield "AUROC, AUPR and P@90 (precision at 90% recall) say how well the unknown queries are found."
     if any(len(row.cells) > 1 for row in rows):
         yield (
             "Seeds are pooled. The interval takes the trained models and sampled rows as fixed; seed SD is the "

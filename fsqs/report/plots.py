@@ -34,7 +34,18 @@ def plots(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
 
 
 def _regime(protocol: Protocol) -> str:
-    return ", ".join(["shifted"] * protocol.shift + ["skewed"] * bool(protocol.imbalance)) or "balanced"
+    regimes = {
+        "shifted": protocol.shift,
+        "skewed": protocol.imbalance or protocol.zipf or protocol.rare,
+        "few present": protocol.present,
+        "unknown rows": protocol.unknown,
+        "skewed support": protocol.support_imbalance,
+        "wrong labels": protocol.label_noise,
+        "one against the rest": protocol.one_vs_rest,
+        "names": protocol.names,
+        "whole splits": protocol.whole_splits,
+    }
+    return ", ".join(name for name, applies in regimes.items() if applies) or "balanced"
 
 
 def _gain(rows: Sequence[Row], metric: str) -> Iterator[Plot]:
@@ -82,7 +93,10 @@ def _curves(rows: Sequence[Row], metric: str, axis: str) -> Iterator[Plot]:
             ),
         )
         if len(points) > 1 and (whole := [r for line in series.values() if len(line) == len(points) for r in line]):
-            panels[dataset] = whole, sorted(points, key=lambda point: np.inf if point is None else point)
+            panels[dataset] = (
+                whole,
+                sorted(points, key=lambda point: np.inf if point is None else point, reverse=blank[axis] is None),
+            )
     if not panels:
         return
     heads, columns = head_names([row for whole, _ in panels.values() for row in whole]), min(4, len(panels))

@@ -9,7 +9,7 @@ from typing import Any
 
 from fsqs.benchmark.cell import Cell, MissingCell
 from fsqs.data.tables.formulas import guard
-from fsqs.report.comparison import Options, Verdict, judge
+from fsqs.report.comparison import DETECTION, Options, Verdict, judge
 from fsqs.report.rows import Row, grouped, make_rows
 from fsqs.report.statistics import estimate
 
@@ -21,7 +21,11 @@ def flat_records(cells: Sequence[Cell], options: Options) -> list[dict[str, Any]
     for seed_cells in grouped(cells, lambda cell: cell.record.protocol.seed).values():
         judged = judge([Row((cell,)) for cell in seed_cells], options)
         verdicts |= {row.record.key: verdict for row, verdict in judged.items()}
-    return [_flat(cell, pooled[cell.record.key], verdicts[cell.record.key], options) for cell in cells]
+    records = [_flat(cell, pooled[cell.record.key], verdicts[cell.record.key], options) for cell in cells]
+    if any(cell.detection for cell in cells):
+        for record, cell in zip(records, cells, strict=True):
+            record |= {name: float(cell.detection[name].mean()) if cell.detection else None for name in DETECTION}
+    return records
 
 
 def _flat(cell: Cell, row: Row, verdict: Verdict, options: Options) -> dict[str, Any]:
@@ -84,7 +88,7 @@ def as_json(records: Sequence[dict[str, Any]], cells: Sequence[Cell], missing: S
     described = [
         {
             **record,
-            "notes": [*cell.episode_set.notes, *cell.warnings],
+            "notes": [*cell.episode_set.notes, *cell.warnings, *filter(None, [cell.record.head_warning])],
             **{key: getattr(cell.record, key) for key in kept},
         }
         for record, cell in zip(records, cells, strict=True)

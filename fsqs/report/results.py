@@ -77,7 +77,10 @@ class Results:
         return pd.DataFrame([record for _, record in sorted(flat, key=lambda pair: order[pair[0].record.key])])
 
     def predictions(self, head: str) -> pd.DataFrame:
-        """A row per query of one head's cell: episode, row, label, predicted, confidence."""
+        """A row per query of one head's cell: episode, row, label, predicted, confidence.
+
+        Where there are unknown queries, their label is None, and there is a column `unknown_score`.
+        """
         import numpy as np
         import pandas as pd
 
@@ -95,6 +98,10 @@ class Results:
             "predicted": np.take_along_axis(names, answers.predictions, 1),
             "confidence": answers.confidence.astype(float),
         }
+        if (unknown := episodes.query_labels < 0).any():
+            columns["label"] = np.where(unknown, None, columns["label"])  # type: ignore[call-overload]
+        if answers.unknown_scores is not None:
+            columns["unknown_score"] = answers.unknown_scores
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
     def report(self, format: str = "table", **options: Any) -> str:

@@ -65,7 +65,13 @@ class Row:
 
     def scores(self, metric: str) -> Scores:
         """Every episode's score, over all seeds."""
-        return np.concatenate([getattr(cell, metric) for cell in self.cells])
+        return self._pooled([getattr(cell, metric) for cell in self.cells])
+
+    def _pooled(self, scores: Sequence[Scores]) -> Scores:
+        """Each seed has episodes of its own, but the same queries of whole splits, which so count once."""
+        if scores and self.record.protocol.whole_splits:
+            return np.mean(scores, axis=0)
+        return np.concatenate([np.empty(0), *scores])
 
     def seed_spread(self, metric: str) -> float | None:
         """The standard deviation of the seeds' means."""
@@ -76,7 +82,7 @@ class Row:
         """The differences on the episodes that both rows have."""
         theirs = {cell.record.episodes_key: getattr(cell, metric) for cell in other.cells}
         shared = [cell for cell in self.cells if cell.record.episodes_key in theirs]
-        return np.concatenate([np.empty(0), *(getattr(c, metric) - theirs[c.record.episodes_key] for c in shared)])
+        return self._pooled([getattr(cell, metric) - theirs[cell.record.episodes_key] for cell in shared])
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PER_CLASS = 200
 _VAL, _DEV = ("train", "val", "test"), ("train", "dev", "test")
+_FIXED = ("train_5", "train_10", "valid", "fixed_test")
 _LANGUAGES = ("de", "en", "es", "fr", "ja", "zh")
 _AMAZON_LABELS = ("product_category", "stars")
 
@@ -31,6 +32,8 @@ class Builtin:
     read: Callable[[DataRequest, str], Iterator[Example]]
     splits: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    fixed: str = ""
+    """The folder of its published few-shot splits."""
 
 
 def _amazon(about: str, *languages: str) -> Builtin:
@@ -44,8 +47,11 @@ DATASETS = {
         ("all",),
         ("These messages are model-written and model-labelled. Their scores are not a benchmark.",),
     ),
-    "banking77": Builtin("77 banking intents", readers.banking77, ("train", "test")),
-    "clinc150": Builtin("150 assistant intents, and out-of-scope", readers.clinc150, _VAL),
+    "banking77": Builtin("77 banking intents", readers.banking77, ("train", "test"), fixed="BANKING77"),
+    "clinc150": Builtin("150 assistant intents, and out-of-scope", readers.clinc150, _VAL, fixed="CLINC150"),
+    "hwu64": Builtin(
+        "64 assistant intents", partial(readers.fixed_split, "HWU64"), ("train", "valid", "test"), fixed="HWU64"
+    ),
     "goemotions": Builtin("27 emotions and neutral, single-label comments", readers.goemotions, _DEV),
     "tweeteval": Builtin("20 emoji", partial(readers.tweeteval, "emoji"), _VAL),
     "tweeteval-emotion": Builtin("4 emotions", partial(readers.tweeteval, "emotion"), _VAL),
@@ -59,6 +65,7 @@ DATASETS = {
 def load_builtin(request: DataRequest) -> Pool:
     """Read the requested split, or all of them."""
     from fsqs.data.pool import Pool
+    from fsqs_text.datasets.class_names import describe
     from fsqs_text.texts import Texts
 
     dataset = DATASETS[request.source]
@@ -78,6 +85,8 @@ def load_builtin(request: DataRequest) -> Pool:
         per_class=PER_CLASS,
         drop_small_classes=True,
         notes=(*dataset.notes, *empty),
+        descriptions={label: describe(request, label) for label in {record.label for record in records}},
+        companions={"test": "fixed_test"} if dataset.fixed and request.split in _FIXED else {},
     )
 
 
@@ -87,11 +96,13 @@ def _records(dataset: Builtin, request: DataRequest) -> Iterator[Example]:
         request.refuse("label_column")
     elif request.label_column not in (None, *_AMAZON_LABELS):
         raise unknown_name("label of the Amazon reviews", str(request.label_column), _AMAZON_LABELS)
-    if request.split not in (None, "all", *dataset.splits):
-        raise unknown_name(f"split of {request.source}", str(request.split), dataset.splits)
+    fixed = _FIXED if dataset.fixed else ()
+    if request.split not in (None, "all", *dataset.splits, *fixed):
+        raise unknown_name(f"split of {request.source}", str(request.split), {*dataset.splits, *fixed})
     for split in dataset.splits if request.split in (None, "all") else [str(request.split)]:
         try:
-            yield from dataset.read(request, split)
+            read = partial(readers.fixed_split, dataset.fixed) if split in fixed else dataset.read
+            yield from read(request, split)
         except FsqsError:
             raise
         except (ValueError, LookupError, TypeError, OSError, EOFError, csv.Error, tarfile.TarError) as error:
@@ -115,13 +126,6 @@ def _linked(texts: Sequence[str], items: Sequence[str | None]) -> Sequence[str] 
     """Give one identity to rows that share a text or an item, directly or through other rows."""
     if not any(items):
         return texts
-    import numpy as np
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from fsqs.data.pool import first_seen_codes, linked_codes
 
-    from fsqs.data.pool import first_seen_codes
-
-    count = len(texts)
-    ends = first_seen_codes(texts), first_seen_codes(items) + count
-    _, components = connected_components(coo_array((np.ones(count), ends), shape=(2 * count, 2 * count)))
-    return components[ends[0]].tolist()
+    return linked_codes(first_seen_codes(texts), first_seen_codes(items)).tolist()

@@ -56,6 +56,14 @@ def clinc150(request: DataRequest, split: str) -> Iterator[Example]:
         yield Example(text, label)
 
 
+def fixed_split(folder: str, request: DataRequest, split: str) -> Iterator[Example]:
+    """Read one of the lower-cased splits on which few-shot intent classifiers are compared (Zhang et al. 2021)."""
+    stem = f"intent-splits/{folder}/{split.removeprefix('fixed_')}"
+    texts, labels = (_lines(_text(f"{stem}/{name}", request)) for name in ("seq.in", "label"))
+    for text, label in zip(texts, labels, strict=True):
+        yield Example(text, label.strip())
+
+
 def goemotions(request: DataRequest, split: str) -> Iterator[Example]:
     """Read the comments that have exactly one emotion."""
     names = _text("goemotions/emotions.txt", request).split()

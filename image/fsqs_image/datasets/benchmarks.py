@@ -2,6 +2,7 @@
 
 import string
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -60,7 +61,8 @@ def _mini_imagenet(request: DataRequest, split: str) -> Pool:
         # The hub's splits divide images, not classes. Its train and validation make up the 600 of a class.
         parts = [part for part in _parts(request, "mini-imagenet", "timm/mini-imagenet") if part.split != "test"]
         records = read_records(parts, "image", "label", None, lambda name, _: name in classes)
-    return _corrupted(request, split, records, 224, 600 * len(classes))
+    names = tomllib.loads(files(__package__).joinpath("splits", "miniimagenet_names.toml").read_text())
+    return replace(_corrupted(request, split, records, 224, 600 * len(classes)), descriptions=names)
 
 
 def _femnist(request: DataRequest, split: str) -> Pool:
@@ -86,6 +88,7 @@ def _femnist(request: DataRequest, split: str) -> Pool:
         split=split,
         defaults={"shots": 1, "queries": 1, "episodes": 2000},
         drop_small_classes=True,
+        descriptions={name: f"the handwritten character {name}" for name in classes},
         notes=(f"This copy has {found:,} of the split's {total:,} writers.",) if found < total else (),
     )
 

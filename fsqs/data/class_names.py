@@ -1,0 +1,36 @@
+"""The words that stand for a class, for heads that use class names."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from fsqs.data.pool import Pool
+from fsqs.data.vectors import as_array, checked_vectors
+from fsqs.errors import FsqsError
+
+
+def readable(name: Any) -> str:
+    """Turn `card_arrival` or `cardArrival` into words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", str(name))
+    return " ".join(spaced.split()) or str(name)
+
+
+def class_texts(pool: Pool) -> list[str]:
+    """Return each class's description or, where it has none, its name in words."""
+    return [pool.descriptions.get(name) or readable(name) for name in pool.class_names]
+
+
+def with_name_vectors(pool: Pool, names: Mapping[Any, Any]) -> Pool:
+    """Give a pool of ready-made vectors a vector for each class's name."""
+    if not isinstance(names, Mapping):
+        raise FsqsError("names must map each class to the vector of its name.")
+    if missing := [name for name in pool.class_names if name not in names]:
+        raise FsqsError(f"names has no vector for the class {missing[0]!r}. Give one for each class.")
+    vectors, width = (
+        checked_vectors([as_array(names[name]) for name in pool.class_names]),
+        len(pool.inputs.load(pool.rows[:1])[0]),
+    )
+    if vectors.shape[1] != width:
+        raise FsqsError(f"The names have {vectors.shape[1]} dimensions and the rows {width}. Use one encoder for both.")
+    return replace(pool, name_vectors=vectors)
