@@ -41,6 +41,8 @@ class DataRequest:
     """Permission to fetch a dataset that never downloads unasked."""
     encoding: str | None = None
     """A text file's character encoding. None is detected."""
+    classes: str | None = None
+    """A table of the classes' names and descriptions."""
     exclude: str | None = None
     """Other datasets, with commas between, whose items are left out of this one."""
     blank_label: str | None = None

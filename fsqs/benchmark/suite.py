@@ -126,6 +126,8 @@ class _Expander:
         if not any(data.source in track.datasets for track in tracks()):
             data = replace(data, source=self._beside(data.source))
         located(data)
+        if data.classes:
+            data = replace(data, classes=self._beside(data.classes))
         return data, None
 
     def _with_encoder(self, request: Request, encoder: Any) -> Request:

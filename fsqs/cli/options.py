@@ -33,6 +33,7 @@ DATASET_FLAGS: Flags = {
     "label_column": Flag(str, "A table's column of labels."),
     "domain_column": Flag(str, "A table's column of domains, or none."),
     "blank_label": Flag(str, "A label, such as -1, that marks a table's row as having none."),
+    "classes": Flag(str, "A table with a name and a description of each class, for --names."),
     "exclude": Flag(str, "Leave out the rows that these other datasets have too."),
     "encoding": Flag(str, "A text file's character encoding, such as cp1252. Default: detected."),
 }

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from fsqs.data.pool import Pool
+from fsqs.data.spelling import fold
 from fsqs.data.vectors import as_array, checked_vectors
-from fsqs.errors import FsqsError
+from fsqs.errors import FsqsError, unknown_name
 
 
 def readable(name: Any) -> str:
@@ -19,6 +20,19 @@ def readable(name: Any) -> str:
 def class_texts(pool: Pool) -> list[str]:
     """Return each class's description or, where it has none, its name in words."""
     return [pool.descriptions.get(name) or readable(name) for name in pool.class_names]
+
+
+def described(pool: Pool, source: str) -> Pool:
+    """Give a pool's classes the descriptions in a user's table. A class that it lacks keeps its name."""
+    from fsqs.data.tables import read_classes
+
+    by_key, descriptions = {fold(str(name)): name for name in pool.class_names}, dict(pool.descriptions)
+    for name, text in read_classes(source).items():
+        if name not in pool.class_names and fold(name) not in by_key:
+            raise unknown_name(f"class of {pool.name} in {source},", name, map(str, pool.class_names))
+        if text:
+            descriptions[name if name in pool.class_names else by_key[fold(name)]] = text
+    return replace(pool, descriptions=descriptions)
 
 
 def with_name_vectors(pool: Pool, names: Mapping[Any, Any]) -> Pool:

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from fsqs.data.class_names import described
 from fsqs.data.joining import joined, without_items_of
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import read_npz
@@ -19,7 +20,9 @@ DATASET_SETTINGS = {
     name: kind for name, kind in get_type_hints(DataRequest).items() if name not in ("source", "data_dir", "seed")
 }
 _FOR_READERS = [
-    name for name in DATASET_SETTINGS if name not in ("per_class", "drop_small_classes", "download", "exclude")
+    name
+    for name in DATASET_SETTINGS
+    if name not in ("per_class", "drop_small_classes", "download", "exclude", "classes")
 ]
 
 
@@ -63,6 +66,8 @@ def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
         pool = read_npz(user_path(located(request).source))
     else:
         pool = track_of(located(request)).load(located(request))
+    if request.classes:
+        pool = described(pool, request.classes)
     if request.exclude:
         names = split_outside_brackets(request.exclude, ",")
         others = [open_dataset(parse_dataset(name, request.data_dir, request.seed, {"per_class": 0})) for name in names]
@@ -81,7 +86,8 @@ def open_splits(request: DataRequest, support_split: str, query_split: str, publ
     request.refuse("split")
     if support_split == query_split:
         raise FsqsError(f"--support-split and --query-split are both {query_split}. To sample from one, use --split.")
-    request = replace(request, per_class=request.per_class or 0)
+    classes, request = request.classes, replace(request, per_class=request.per_class or 0, classes=None)
     support = open_dataset(replace(request, split=support_split))
     query_split = support.companions.get(query_split, query_split) if published else query_split
-    return joined(support, open_dataset(replace(request, split=query_split)))
+    pool = joined(support, open_dataset(replace(request, split=query_split)))
+    return described(pool, classes) if classes else pool

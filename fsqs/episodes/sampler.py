@@ -146,7 +146,7 @@ class Sampler:
         with progress("Drawing episodes", len(numbers)) if len(numbers) > 1 else nullcontext(int) as advance:
             for place, number in enumerate(numbers):
                 uniform = random.Random(f"{protocol.seed}/{number}").random
-                parts = [*self.whole.episode(uniform), 0] if self.whole else self._episode(uniform)
+                parts: list[Any] = [*self.whole.episode(uniform), 0] if self.whole else self._episode(uniform)
                 if protocol.label_noise:
                     parts[1] = mislabelled(parts[1], protocol.ways, protocol.label_noise, uniform)
                 arrays = arrays or [np.empty((len(numbers), *np.shape(part)), np.int32) for part in parts]
@@ -197,7 +197,7 @@ class Sampler:
         if counts is None:
             return None
         labels = np.flatnonzero(counts)
-        picks = self._take([eligible.items(target, label) for label in labels], counts[labels], taken, uniform)
+        picks = self._take([eligible.items(target, label) for label in labels.tolist()], counts[labels], taken, uniform)
         return picks and [(order, position, UNKNOWN) for order, position, _ in picks]
 
     def _take(self, items: list[Rows], counts: Counts, taken: set[int], uniform: Uniform) -> list[Pick] | None:

@@ -1,5 +1,6 @@
 """Unknown rows, class names and whole splits, from the episodes to the report."""
 
+import hashlib
 import json
 import os
 from itertools import count
@@ -72,7 +73,7 @@ def test_names_come_from_the_encoder_and_are_part_of_the_key(cli, tiny_model):
         "text,label\n"
         + "".join(f"{word} {i},{label}\n" for i in range(9) for word, label in [("refund", "A"), ("cancel", "B")])
     )
-    run = f"run --dataset t.csv --encoder {tiny_model} --heads names+proto --names --shots 0 --queries 9 --episodes 2 --out run"
+    run = f"run --dataset t.csv --encoder {tiny_model} --heads names+proto --names --shots 0 --queries 9 --out run"
     for meanings, accuracy in (("A,refund 1\nB,cancel 1", "100.00"), ("B,refund 1\nA,cancel 1", " 0.00")):
         Path("classes.csv").write_text(f"name,description\n{meanings}\n")
         assert f"{accuracy} ± 0.00" in cli(run, "--classes", "classes.csv").out
@@ -100,14 +101,17 @@ def test_images_have_splits_and_regimes(cli):
     ("name", "ways", "queries"), [("banking77", 77, 3080), ("clinc150", 150, 4500), ("hwu64", 64, 1076)]
 )
 def test_the_fixed_splits_are_one_shuffled_episode_of_all_their_rows(data_dir, name, ways, queries):
-    class Length(fsqs.Encoder):
+    class Checksums(fsqs.Encoder):
         def fingerprint(self):
-            return {"model": "length"}
+            return {"model": "checksums"}
 
         def encode(self, inputs):
-            yield fsqs.Encoded(range(len(inputs)), np.array([[len(text), 1] for text in inputs[:]], np.float32))
+            yield fsqs.Encoded(
+                range(len(inputs)),
+                np.array([list(hashlib.sha256(text.encode()).digest()) for text in inputs[:]], np.float32),
+            )
 
-    results = fsqs.run(datasets=name, encoders=Length(), heads="proto", data_dir=data_dir, seeds=[0, 1], **FIXED)
+    results = fsqs.run(datasets=name, encoders=Checksums(), heads="proto", data_dir=data_dir, seeds=[0, 1], **FIXED)
     episodes, [row, _] = results.cells[0].episodes, results.summary().to_dict("records")
     assert (episodes.support.shape, episodes.query.shape) == ((1, 5 * ways), (1, queries))
     assert len(set(episodes.query[0])) == queries

@@ -117,6 +117,7 @@ def _refusal(sheet: Sheet, role: str, cause: str) -> FsqsError:
     if paths := [path for name, cell in row for path in _paths(as_name(name), cell) if path != name]:
         remedy += f", or the path of a nested field: {', '.join(map(repr, paths[:20]))}"
     remedy = "Call the column of files file_name" if role == "file" else remedy
+    remedy = "Keep one column headed 'name' and one headed 'description'" if role in ("name", "description") else remedy
     return FsqsError(f"{sheet.name} {cause}. Its columns are {quoted(sheet.columns)}. {remedy}.")
 
 

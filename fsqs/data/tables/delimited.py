@@ -35,7 +35,7 @@ def read_delimited(name: str, text: str, suffix: str, wanted: Wanted) -> Sheet:
     if len(header) == 1:
         delimiter = candidates[0]
 
-    only_texts = "label" not in wanted.required and wanted.choices["text"] is None
+    only_texts = "label" not in wanted.required and wanted.choices.get("text", "") is None
     tabbed = delimiter == "\t" and len(header) > 1
     if suffix == ".txt" and only_texts and not tabbed and not wanted.named_in(header):
         log.warning("%s has no known column name at its top, so each line was read as one text.", name)

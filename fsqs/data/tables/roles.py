@@ -18,6 +18,8 @@ SYNONYMS = {
     ),
     "domain": ("language", "locale", "lang"),
     "file": ("file name", "filename", "image file name", "path", "image"),
+    "name": ("class", "label", "category", "intent", "topic", "tag", "class name", "label name", "category name"),
+    "description": ("meaning", "definition", "about", "text"),
 }  # fmt: skip
 
 
@@ -42,7 +44,7 @@ class Wanted:
         """Count the roles that `row` would name if it were the header. A position is no name."""
         keys, count = set(map(heading_key, row)), 0
         for role, synonyms in SYNONYMS.items():
-            if role != "file" or role in self.choices:
+            if role in ("text", "label", "domain") or role in self.choices:
                 chosen = [self.choices.get(role) or role, *self.pieces(role)]
                 names = [heading_key(name) for name in chosen if not _is_position(name, len(row))]
                 count += not keys.isdisjoint([role, *synonyms, *names])
