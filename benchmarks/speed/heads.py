@@ -15,6 +15,7 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import numpy as np
+import ot
 import torch
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -91,6 +92,15 @@ def logistic_regression(support: np.ndarray, labels: np.ndarray, query: np.ndarr
     return LogisticRegression().fit(support, labels).decision_function(query)
 
 
+def transported_prototypes(support: np.ndarray, labels: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """In float32, as ours is. POT's threshold is on the norm of the errors, and 1e-5 is about our 1e-4 of each."""
+    cost = ot.dist(support, query)
+    marginals = (np.full(count, 1 / count, np.float32) for count in cost.shape)
+    plan = ot.sinkhorn(*marginals, cost / cost.max(), 0.05, stopThr=1e-5, warn=False)
+    weights = np.eye(labels.max() + 1, dtype=np.float32)[labels].T @ plan
+    return -ot.dist(query, weights / weights.sum(1, keepdims=True) @ query)
+
+
 def main() -> None:
     begin()
     threadpool_limits(1, "blas")  # on episodes this small, a second thread slows the NumPy peers down
@@ -101,8 +111,9 @@ def main() -> None:
         "bd-cspn": ("EasyFSL", centred(easyfsl("bd_cspn", "BDCSPN")), 1000),
         "laplacianshot": ("EasyFSL", centred(easyfsl("laplacian_shot", "LaplacianShot")), 500),
         "ce": ("scikit-learn", in_numpy(logistic_regression), 200),
-        "tp": ("POT", in_numpy(plain_heads.tp), 300),
+        "tp": ("POT", in_numpy(transported_prototypes), 300),
         "tim": ("EasyFSL, 100 steps", easyfsl("tim", "TIM", **tim), 20),
+        # Its threshold of 1e-6 is on the change between sweeps, and leaves marginals about 1e-3 off, as ours does.
         "pt-map": ("EasyFSL, 20 rounds", easyfsl("pt_map", "PTMAP", fine_tuning_steps=20, feature_normalization=2), 10),
     }
     for name, (label, peer, count) in peers.items():
