@@ -98,8 +98,8 @@ class LocalEncoder(ModelEncoder):
             model = self._load_torch(self.hardware)
         if precision == "int8" and not self._is_pipeline:
             log.warning(
-                "int8 can cost %s more accuracy than it costs a sentence-transformer: RoBERTa-base loses about half a "
-                "point of F1 at one shot. Use fp32 for figures that you publish.",
+                "int8 can cost %s more accuracy than it costs a sentence-transformer: RoBERTa-base loses about 0.4 "
+                "points of F1 at one shot. Use fp32 for figures that you publish.",
                 self.files.source,
             )
         with suppress(FsqsError):

@@ -42,9 +42,15 @@ class GraphModel:
         batches = list(tokens.batches(_TOKEN_BUDGET))
         threads = ThreadPoolExecutor(torch.get_num_threads())
         try:
-            results = threads.map(lambda batch: self._run(np.array([tokens.ids[i] for i in batch], np.int64)), batches)
-            for batch, vectors in zip(batches, results, strict=True):
-                yield tokens.encoded(batch, vectors)
+            runs = [threads.submit(self._run, np.array([tokens.ids[i] for i in batch], np.int64)) for batch in batches]
+            # Batches that are ready go out as one, so that the cache's writes keep up with many cores.
+            start = 0
+            while start < len(runs):
+                runs[start].result()
+                end = next((index for index in range(start, len(runs)) if not runs[index].done()), len(runs))
+                vectors = np.concatenate([run.result() for run in runs[start:end]])
+                yield tokens.encoded([index for batch in batches[start:end] for index in batch], vectors)
+                start = end
         finally:
             threads.shutdown(cancel_futures=True)
 
