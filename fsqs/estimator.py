@@ -2,103 +2,92 @@
 
 from __future__ import annotations
 
-import logging
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from fsqs.data.vectors import as_array, checked_vectors
-from fsqs.encoding.embedding import embed
-from fsqs.encoding.encoder import Encoder
-from fsqs.encoding.registry import open_encoder
-from fsqs.errors import FsqsError
-from fsqs.heads.framework.catalogue import SAFE_HEAD
-from fsqs.heads.framework.inference import probabilities
+from fsqs.classifier.answering import answer, answering_head
+from fsqs.classifier.base import Classifier
+from fsqs.classifier.closeness import References
+from fsqs.classifier.coverage import check_count, choose_rows
+from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.frozen import FrozenClassifier
+from fsqs.data.pool import Rows
 from fsqs.heads.framework.registry import as_head
 from fsqs.system.hardware import Hardware
-from fsqs.tracks import inputs_of
-
-log = logging.getLogger(__name__)
 
 
-class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Classifies vectors, or texts if it has an `encoder`.
+class FewShotClassifier(Classifier):
+    """Classifies vectors or, if it has an `encoder`, texts or images.
 
-    `head` is a name or a head, and `encoder` a name or an `Encoder`. A transductive head uses all the rows
-    of one `predict` call together, so pass them at once. `fit` leaves out the rows whose label is `blank_label`,
-    such as the -1 of scikit-learn's semi-supervised estimators.
+    A transductive head uses all the rows of one `predict` call together, and so does the threshold for `none_label`.
+    Pass the rows at once, or `freeze` the classifier.
+
+    Args:
+        head: A name or a head. `set_params` and `GridSearchCV` reach its settings, as in `head__epsilon`.
+        encoder: A name or an `Encoder`. Its model stays loaded. Images are paths, PIL images or arrays.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: The precision of the encoder's arithmetic.
+        blank_label: The label of rows that `fit` is to leave out, such as the -1 of semi-supervised estimators.
+        classes: Every class's name, or a dict from each name to its description. A class then needs no example.
+            Without an encoder, the dict gives the vector of each name.
+        none_label: The label to give rows that fit no class. Examples may have it too.
+
+    Attributes:
+        classes_: The sorted labels, with `none_label` among them.
     """
 
-    blank_label: Any = None  # for estimators that were stored without one
+    # Estimators that an earlier release stored lack these.
+    names_: Vectors | None = None
+    none_: int | None = None
 
-    def __init__(
-        self,
-        head: Any = SAFE_HEAD,
-        encoder: str | Encoder | None = None,
-        device: str = "auto",
-        precision: str = "fp32",
-        blank_label: Any = None,
-    ) -> None:
-        self.head = head
-        self.encoder = encoder
-        self.device = device
-        self.precision = precision
-        self.blank_label = blank_label
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def fit(self, X: Any, y: Any) -> FewShotClassifier:
-        """Keep the labelled rows. Labels may be of any sortable type, and a class may have one row."""
-        as_head(self.head)
-        if y is None:
-            raise FsqsError("FewShotClassifier requires y to be passed, but the target y is None.")
-        labels = column_or_1d(as_array(y), warn=True)
-        if labels.dtype != object:
-            check_classification_targets(labels)
-        kept = np.array([self.blank_label is None or label != self.blank_label for label in labels], dtype=bool)
-        try:
-            classes, codes = np.unique(labels[kept], return_inverse=True)
-        except TypeError as error:
-            raise FsqsError("The labels mix types, or some are missing. Fit on the labelled rows alone.") from error
-        if any(isinstance(label, str) and not label.strip() for label in classes):
-            raise FsqsError("Some labels are blank. Fit on the labelled rows alone, and predict the rest.")
-        support = self._vectors(X, fitting=True)
-        check_consistent_length(support, labels)
-        if len(classes) < 2:
-            raise FsqsError("The labels hold only one class. Give examples of at least two.")
-        self.classes_, self.labels_, self.support_ = classes, codes, support[kept]
-        if any(str(label) in ("-1", "-1.0") for label in classes):
-            log.warning("The label -1 is taken as a class. If it marks rows that have no label, pass blank_label=-1.")
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Keep the rows `X` and their labels `y`, of any sortable type. With `classes`, both may be left out."""
+        self.classes_, examples = self._read_examples(X, y)
+        self.support_, self.labels_ = examples.vectors, examples.labels
+        self.names_, self.none_ = examples.names, examples.none
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return a column per class, in the order of `classes_`."""
+        """Return a row for each of `X`, and a column per class, in the order of `classes_`."""
         check_is_fitted(self, "support_")
-        query = self._vectors(X, fitting=False)
-        return probabilities(
-            as_head(self.head), self.support_, self.labels_, query, Hardware(self.device).torch_device()
-        )
+        return self._probabilities(self._vectors(X))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's likeliest label."""
-        best = self.predict_proba(X).argmax(1)
-        return self.classes_[best]
+    def unknown_scores(self, X: Any) -> NDArray[np.float64]:
+        """Return a score for each row of `X`, higher for rows that fit no class. It depends on no other row."""
+        return 1 - References.of(self._examples()).closeness(self._vectors(X)).best
 
-    def _vectors(self, X: Any, fitting: bool) -> NDArray[np.float32]:
-        if self.encoder is None:
-            if isinstance(X, list | tuple) and X and isinstance(X[0], str):
-                raise FsqsError('Texts need an encoder, as in FewShotClassifier(encoder="minilm").')
-            return checked_vectors(validate_data(self, as_array(X), reset=fitting, ensure_all_finite=False))
-        encoder = self.encoder
-        values = column_or_1d(np.asarray(X, dtype=object)) if getattr(X, "ndim", 1) == 2 else X
-        inputs = inputs_of(values, None if isinstance(encoder, str) else encoder.modality, str(encoder))
-        if isinstance(encoder, str):
-            encoder = open_encoder(encoder, inputs.modality, Hardware(self.device, self.precision))
-        return embed(encoder, inputs, np.arange(len(values))).vectors
+    def suggest(self, X: Any, count: int, *, seed: int = 0) -> Rows:
+        """Return the positions of the rows that are most worth labelling, the best first. It needs no `fit`.
+
+        Args:
+            X: The unlabelled rows.
+            count: How many to choose. Fewer come back if there are fewer distinct rows that aren't examples.
+            seed: Seeds the sample that stands for more than 10,000 distinct rows.
+        """
+        check_count(count)
+        rows = self._vectors(X)
+        if not hasattr(self, "support_"):
+            return choose_rows(rows, count, rows[:0], None, seed)
+        # Names alone say too little about which rows are doubtful.
+        return choose_rows(rows, count, self.support_, self._probabilities if len(self.support_) else None, seed)
+
+    def freeze(self, X: Any = None) -> FrozenClassifier:
+        """Learn from the unlabelled rows `X` once, and return a classifier that answers each row alone."""
+        examples = self._examples()
+        rows = examples.vectors[:0] if X is None else self._vectors(X)
+        frozen = FrozenClassifier(**self.get_params(deep=False))
+        shared = ("_opened", "n_features_in_", "feature_names_in_")
+        vars(frozen).update({name: value for name, value in vars(self).items() if name in shared})
+        return frozen._learn(self.classes_, examples, rows)
+
+    def _examples(self) -> Examples:
+        check_is_fitted(self, "support_")
+        return Examples(self.support_, self.labels_, len(self.classes_), self.names_, self.none_)
+
+    def _probabilities(self, rows: Vectors) -> NDArray[np.float64]:
+        examples = self._examples()
+        head = answering_head(as_head(self.head), examples, len(rows))
+        return answer(head, examples, rows, Hardware(self.device).torch_device())

@@ -117,6 +117,14 @@ class Track(ABC):
         """Say whether a name or path is one of this track's encoders."""
         return name in self.encoders
 
+    def files(self, folder: Path) -> list[Path]:
+        """List the files below `folder` that are each one input, which `inputs` takes by its path."""
+        return []
+
+    def labelling_encoder(self, by_names: bool) -> str | None:
+        """Name the encoder that labels when the user names none. If `by_names`, it must embed class names too."""
+        return self.default_encoder
+
     def takes(self, value: Any) -> bool:
         """Say whether a value from Python is an input of this modality."""
         return False

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.data.pool import Inputs, Rows, first_seen_codes
+from fsqs.data.vectors import checked_vectors
 from fsqs.encoding.cache import TRUNCATED, UNREADABLE, VectorCache, cached_fingerprints
 from fsqs.encoding.encoder import Encoded, Encoder
 from fsqs.encoding.readability import sharing_a_vector, warn_of_unreadable
@@ -96,6 +97,15 @@ def embed(encoder: Encoder, inputs: Inputs, rows: Rows) -> Embedded:
     warn_of_unreadable(unknown, shared, encoder.unreadable_advice)
     vectors = vectors if len(keys) == len(rows) else vectors[codes]
     return Embedded(vectors, (flags & TRUNCATED > 0)[codes], (unknown | shared)[codes])
+
+
+def embed_uncached(encoder: Encoder, inputs: Inputs, rows: Rows) -> NDArray[np.float32]:
+    """Return the vectors of `rows`, and leave the disk alone, as a service needs."""
+    batches = list(encoder.encode(_OnDemand(inputs, rows)))
+    positions = np.concatenate([np.zeros(0, np.int64), *(batch.positions for batch in batches)])
+    if len(positions) != len(rows):
+        raise FsqsError(f"The encoder returned {len(positions)} vectors for {len(rows)} inputs.")
+    return checked_vectors(np.concatenate([batch.vectors for batch in batches])[positions.argsort()])
 
 
 def _cached(

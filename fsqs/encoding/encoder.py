@@ -104,6 +104,10 @@ class Encoder(ABC):
     def unload(self) -> None:  # noqa: B027
         """Free the model's memory. It loads again if it is needed."""
 
+    def pinned_name(self) -> str | None:
+        """Return the name that a saved classifier opens this exact encoder by, or None if the user must supply it."""
+        return None
+
     def portable(self) -> Encoder:
         """Return a copy that works on a machine without this one's files."""
         return self

@@ -8,6 +8,7 @@ from typing import Any, Self
 from fsqs.encoding.encoder import Encoder
 from fsqs.encoding.model_files import ModelFiles
 from fsqs.system.hardware import Hardware
+from fsqs.system.naming import parse_name, with_settings
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class ModelEncoder(Encoder):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "loaded"}
+
+    def pinned_name(self) -> str | None:
+        name, settings = parse_name(self.display_name)
+        if self.files.local:
+            return with_settings(self.files.source, settings)
+        return with_settings(name, settings | {"revision": self.files.revision}) if name else None
 
     def portable(self) -> Self:
         return replace(self, files=self.files.portable())

@@ -55,6 +55,9 @@ class Adaptive(Head):
     def inductive_form(self) -> Head:
         return CrossEntropy()
 
+    def form_for(self, examples: int, queries: int, ways: int) -> Head:
+        return super().form_for(examples, queries, ways) if examples <= _MOST_SUPPORT else self.inductive_form()
+
     def logits(self, task: Task) -> Tensor:
         return super().logits(task) if task.n_support <= _MOST_SUPPORT else self.inductive_form().logits(task)
 

@@ -52,12 +52,20 @@ class Composed(Head):
         return " ".join(dict.fromkeys(filter(None, warnings))) or None
 
     def _transformed(self, task: Task) -> Task:
+        return task.transformed(*self._steps())
+
+    def _steps(self) -> tuple[Transform, ...]:
         over = "episode" if self.transductive else "support"
-        steps = [
+        return tuple(
             replace(step, over=over) if isinstance(step, Center) and not step.over else step  # type: ignore[arg-type]
             for step in self.transforms
-        ]
-        return task.transformed(*steps)
+        )
+
+    def form_for(self, examples: int, queries: int, ways: int) -> Head:
+        if queries < ways and (fallback := self.inductive_form()):
+            return fallback
+        inner = self.head.form_for(examples + ways * self.transforms.count(Names()), queries, ways)
+        return self if inner is self.head else Composed(self._steps(), inner)
 
     def query_limit(self, task: Task) -> int | None:
         exact = any(isinstance(step, Transport) and not step.epsilon for step in self.transforms)

@@ -1,1 +1,1 @@
-"""Labelling the blank rows of a table, and saying how far to trust the result."""
+"""Choosing rows to label, labelling the rest of a table, and saying how far to trust the result."""

@@ -4,74 +4,192 @@ from __future__ import annotations
 
 import logging
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import binomtest
 
-from fsqs.data.pool import Inputs, Rows, conflicting_items, encode_values, first_seen_codes
+from fsqs.data.pool import Inputs, Rows, conflicting_items, first_seen_codes
 from fsqs.data.spelling import comparable, fold, likely_slips
 from fsqs.data.tables import Table
-from fsqs.errors import FsqsError
-from fsqs.tracks import inputs_of
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.system.wording import counted, some_of
+from fsqs.tracks import Track
 
 log = logging.getLogger(__name__)
 _PLACEHOLDERS = ("?", "-", "n/a", "na", "nan", "null", "tbd", "todo")
 
 
 @dataclass(frozen=True)
-class Problem:
-    """The examples' texts, and then the blank rows'."""
+class Example:
+    """A labelled row, and where the user finds it."""
 
-    texts: Inputs
-    labels: Rows
-    """One per example."""
-    class_names: tuple[str, ...]
+    table: Table
+    row: int
+    label: str
+
+    @property
+    def text(self) -> str:
+        """The row's text, or its file's path."""
+        return self.table.texts[self.row]
+
+    @property
+    def place(self) -> str:
+        """Where the user finds the row."""
+        return f"{self.table.name}, row {self.table.row_numbers[self.row]}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The inputs are the examples', then those of the rows to answer: the blank ones, and any more that are audited."""
+
+    table: Table
+    inputs: Inputs
     items: Rows
-    """One per text. Repeats of a text share theirs."""
+    """One per input. Repeats of an input share theirs."""
+    examples: list[Example]
     blank_rows: list[int]
     """Where the blank rows are in the table."""
+    classes: list[str]
+    """Without the label of rows that fit no class."""
+    none_label: str | None
+    audited: dict[int, str]
+    """The true labels of a random sample, by position among the rows to answer."""
+    has_files: bool
+    """Whether each row is a file, whose path stands for its text."""
 
     @classmethod
-    def of(cls, table: Table, examples: Table | None) -> Problem:
-        """Take the examples from both tables. Where the two spell a label differently, `examples` wins."""
-        texts, labels = [], []
-        spelling: dict[str, str] = {}
-        for source in filter(None, (examples, table)):
-            if source is examples or examples is None or any(source.labels):
-                for row in source.labelled_rows():
-                    label = str(source.labels[row])
-                    texts.append(source.texts[row])
-                    labels.append(spelling.setdefault(fold(label), label))
-                    if labels[-1] != label:
-                        log.warning("The label %r is taken as %r.", label, labels[-1])
-        codes, names = encode_values(labels)
-        if len(names) < 2:
-            raise FsqsError(f"Every labelled row is {names[0]!r}. Label a few rows of each of the other classes.")
+    def of(
+        cls,
+        table: Table,
+        track: Track,
+        examples: Sequence[Table] = (),
+        classes: Iterable[str] | None = None,
+        none_label: str | None = None,
+        audit: Table | None = None,
+        learning: bool = True,
+    ) -> Problem:
+        """Take the examples from all the tables. A label is spelt as `classes` have it, or else its first table.
+
+        Without `learning`, the table's own labels are no examples.
+        """
+        spelling = {fold(name): name for name in [*filter(None, [none_label]), *(classes or ())]}
+        if none_label is not None and not fold(none_label):
+            raise FsqsError("--none-label is blank. Give the label for rows that fit no class, such as other.")
+        labelled = [
+            Example(source, row, _spelt(source, row, spelling, closed=classes is not None))
+            for source in [*examples, *([table] if learning and any(table.labels) else [])]
+            for row in source.labelled_rows()
+        ]
+        none_label = none_label and spelling[fold(none_label)]
+        names = sorted(set(spelling.values()) - {none_label})
         unlabelled = [row for row, label in enumerate(table.labels) if label is None]
         blank = [row for row in unlabelled if table.texts[row]]
         if empty := [row for row in unlabelled if not table.texts[row]]:
             log.warning("In %s, %s no text, and will get no label.", table.name, table.name_rows(empty))
-        if not blank:
-            raise FsqsError(
-                f"No row of {table.name} has a text and a blank label, so there is nothing to label. To measure "
-                "heads on labelled rows, use `fsqs run --dataset`."
-            )
-        texts += [table.texts[row] for row in blank]
-        problem = cls(inputs_of(texts, None), codes, names, first_seen_codes(map(comparable, texts)), blank)
+        sample = _sample(audit, spelling) if audit else []
+
+        texts = [*(example.text for example in labelled), *(table.texts[row] for row in blank)]
+        inputs, items = _identified([*texts, *(row.text for row in sample)], track)
+        audited, extra = _locate(sample, *np.split(items, [len(labelled), len(texts)]))
+        if sample:
+            inputs, items = _identified([*texts, *extra], track)
+        problem = cls(table, inputs, items, labelled, blank, names, none_label, audited, not track.fallback)
         problem._give_notices()
         return problem
 
-    def conflicts(self) -> Rows:
-        """Return the items that the examples give more than one label."""
-        return conflicting_items(self.items[: len(self.labels)], self.labels)
+    @property
+    def named_classes(self) -> list[str]:
+        """The classes that a head tells apart. Beside a single class, the rows that fit none are a class too."""
+        has_none = any(example.label == self.none_label for example in self.examples)
+        return sorted([*self.classes, str(self.none_label)]) if len(self.classes) == 1 and has_none else self.classes
+
+    def repeated_examples(self) -> dict[int, str]:
+        """Return the label of each row to answer that repeats an example, unless the examples disagree on it."""
+        items = self.items.tolist()
+        given = dict(zip(items, (example.label for example in self.examples), strict=False))
+        for item in self._conflicts().tolist():
+            del given[item]
+        return {row: given[item] for row, item in enumerate(items[len(self.examples) :]) if item in given}
+
+    def _conflicts(self) -> Rows:
+        labels = first_seen_codes(example.label for example in self.examples)
+        return conflicting_items(self.items[: len(labels)], labels)
 
     def _give_notices(self) -> None:
-        if len(torn := self.conflicts()):
-            [text] = self.texts.load(np.flatnonzero(self.items == torn[0])[:1])
+        if len(torn := self._conflicts()):
+            text = self.examples[self.items.tolist().index(torn[0])].text
             log.warning("Texts with more than one label: %d, such as %r.", len(torn), text[:60])
-        sizes = dict(zip(self.class_names, np.bincount(self.labels), strict=True))
+        sizes = Counter(example.label for example in self.examples if example.label != self.none_label)
         for name in sizes:
             if comparable(name) in _PLACEHOLDERS or re.fullmatch(r"#[A-Z/0]+[!?]?", name):
                 log.warning("%r is taken as a class. To have such rows labelled, pass it as --blank-label.", name)
         for name, near in list(likely_slips(sizes).items())[:10]:
             log.warning("%r has one example, and is taken as a class. Is it a slip for %r?", name, near)
+
+
+def _identified(texts: list[str], track: Track) -> tuple[Inputs, Rows]:
+    """Texts that differ only in case or spacing are one item, and so are files of one content."""
+    inputs = track.inputs(texts)
+    return inputs, first_seen_codes(map(comparable, texts) if track.fallback else inputs.keys(np.arange(len(texts))))
+
+
+def _spelt(table: Table, row: int, spelling: dict[str, str], closed: bool) -> str:
+    label = str(table.labels[row])
+    if closed and fold(label) not in spelling:
+        remedy = f"It is in {table.name}, row {table.row_numbers[row]}. Correct it there, or add it to --classes."
+        raise unknown_name("class", label, spelling.values(), remedy)
+    if (name := spelling.setdefault(fold(label), label)) != label:
+        log.warning("The label %r is taken as %r.", label, name)
+    return name
+
+
+def _sample(audit: Table, spelling: Mapping[str, str]) -> list[Example]:
+    """Read the audit's labels. One that is no class stays as it is, since no prediction of it can be right."""
+    if not any(audit.labels):
+        raise FsqsError(f"No row of {audit.name} has a label. Fill in the true label of each of its rows.")
+    sample = [Example(audit, row, str(audit.labels[row])) for row in audit.labelled_rows()]
+    if skipped := sum(bool(text) and not label for text, label in zip(audit.texts, audit.labels, strict=True)):
+        log.warning(
+            "The audit leaves out %s of %s with no label. If you skipped them as hard or as fitting no class, its "
+            "figures are too high.",
+            *(counted(skipped, "row"), audit.name),
+        )
+    if stray := sorted({row.label for row in sample if fold(row.label) not in spelling}):
+        log.warning("These labels in %s are no class, so their rows count as wrong: %s.", audit.name, some_of(stray, 10))
+    return [Example(audit, row.row, spelling.get(fold(row.label), row.label)) for row in sample]
+
+
+def _locate(sample: list[Example], examples: Rows, blank: Rows, sampled: Rows) -> tuple[dict[int, str], list[str]]:
+    """Match each sampled row with a blank one. Return the labels by position, and the texts that had no match."""
+    if not sample:
+        return {}, []
+    name, seen = sample[0].table.name, int(np.isin(sampled, examples).sum())
+    usual = (np.isin(blank, examples).sum() + 0.5) / (len(blank) + 1)
+    if seen > 1 and binomtest(seen, len(sample), usual, alternative="greater").pvalue < 1e-3:
+        raise FsqsError(
+            f"{seen:,} of the {len(sample):,} rows of {name} are examples too, so they can't test the classifier. "
+            "Take them out of the examples, or draw a new sample with `fsqs suggest --random` and another --seed."
+        )
+    places: dict[int, list[int]] = {}
+    for position in np.flatnonzero(np.isin(blank, sampled)).tolist():
+        places.setdefault(int(blank[position]), []).append(position)
+    audited: dict[int, str] = {}
+    extra: list[str] = []
+    for row, item in zip(sample, sampled.tolist(), strict=True):
+        if places.get(item):
+            audited[places[item].pop(0)] = row.label
+        elif item not in examples:
+            audited[len(blank) + len(extra)] = row.label
+            extra.append(row.text)
+    if not audited:
+        raise FsqsError(f"Every row of {name} is an example too. Draw a new sample with `fsqs suggest --random`.")
+    if extra:
+        log.warning(
+            "Rows of %s that aren't among the blank rows: %s. The audit holds only if they are a random sample of "
+            "the same traffic.",
+            *(name, f"{len(extra):,}"),
+        )
+    return audited, extra

@@ -56,6 +56,14 @@ class ImageTrack(Track):
         model_files = [] if is_other else [path, path / "model.safetensors"]
         return name in MODELS or any(map(Path.is_file, [path / "preprocessor_config.json", *model_files]))
 
+    def files(self, folder: Path) -> list[Path]:
+        from fsqs_image.datasets.folders import image_files
+
+        return image_files(folder)
+
+    def labelling_encoder(self, by_names: bool) -> str:
+        return "openai/clip-vit-base-patch32" if by_names else "dinov2-small"
+
     def takes(self, value: Any) -> bool:
         return isinstance(value, Path) or hasattr(value, "getpixel") or getattr(value, "ndim", 0) >= 2
 

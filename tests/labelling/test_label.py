@@ -10,7 +10,8 @@ import pytest
 
 from fsqs.data.tables import read_table
 from fsqs.labelling.rows import Problem
-from fsqs.labelling.validation import Validation, assign_folds, rank
+from fsqs.labelling.validation import assign_folds, rank
+from fsqs.tracks import track_for
 from tests.embedding_server import EmbeddingServer
 from tests.toy import csv_rows, start_fsqs, wait_until
 
@@ -112,13 +113,14 @@ def test_candidates_are_compared(label):
 
 
 def test_a_small_lead_is_a_tie():
-    ahead, behind = (Validation(np.arange(40) >= errors, np.ones(40)) for errors in (5, 8))
+    ahead, behind = (np.arange(40) >= errors for errors in (5, 8))
     assert rank([behind, ahead]) == (1, [True, True])
 
 
 def test_repeats_are_held_out_together_and_no_class_is_emptied():
     write("in.csv", [(0, text, name) for text, name in zip("aAbcdeexz", [*"1112223", "4", ""], strict=True)])
-    folds = assign_folds(Problem.of(read_table("in.csv"), None), seed=0)
+    problem = Problem.of(read_table("in.csv"), track_for("text"))
+    folds = assign_folds(problem.items[:8], np.array([int(example.label) for example in problem.examples]), seed=0)
     assert folds[0] == folds[1] != folds[2]
     assert folds[5:].tolist() == [-1, -1, -1]
 

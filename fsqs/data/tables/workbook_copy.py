@@ -21,7 +21,7 @@ from fsqs.data.tables.workbook_writing import storable
 
 
 def write_copy(path: Path, table: Table, book: Workbook, columns: list[Cell], rows: list[list[Cell]]) -> None:
-    """Write `book` with the cells that `columns` and `rows` have beyond the table's, and any renamed headings."""
+    """Write `book` with the cells that `columns` and `rows` have beyond the table's, or in place of its own."""
     width, header = len(table.columns), 0 if table.headless else len(table.above) + 1
     with ZipFile(io.BytesIO(book.content)) as source, ZipFile(path, "w", ZIP_DEFLATED) as copy:
         parts = {book.part: (sheet := _parse(source.read(book.part)))}
@@ -34,8 +34,9 @@ def write_copy(path: Path, table: Table, book: Workbook, columns: list[Cell], ro
         headings |= dict(enumerate(columns[width:], last + 1))
         if header:
             _put(*cells[header], header, headings, style=cells[header][1].get(width, Element("c")).get("s"))
-        for number, row in zip(table.row_numbers, rows, strict=True):
-            _put(*cells[number], number, dict(enumerate(row[width:], last + 1)))
+        for number, row, old in zip(table.row_numbers, rows, table.rows, strict=True):
+            changed = {index + 1: row[index] for index in range(width) if row[index] is not old[index]}
+            _put(*cells[number], number, changed | dict(enumerate(row[width:], last + 1)))
         parts |= {name: _parse(source.read(name)) for name in _table_parts(source, book.part)}
         for part in parts.values():
             _extend_ranges(part, header, last, headings)
@@ -79,6 +80,9 @@ def _put(
     prefix = row.tag.removesuffix("row")
     for column, given in new.items():
         if (value := storable(given, number)) is None:
+            if column in cells:
+                cells[column][:] = []
+                cells[column].attrib.pop("t", None)
             continue
         cell = Element(f"{prefix}c", r=f"{get_column_letter(column)}{number}")
         if kept := cells.get(column, cell).get("s", style):

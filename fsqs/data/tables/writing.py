@@ -45,18 +45,26 @@ def check_cells(table: Table, out: Path) -> None:
         storable_grid(table.columns, table.rows)
 
 
-def write_table(table: Table, added: Mapping[str, Sequence[str | float | None]], out: Path) -> None:
+def write_table(
+    table: Table, added: Mapping[str, Sequence[str | float | None]], out: Path, replaced: Collection[str] = ()
+) -> None:
     """Write the table's cells and then `added`, atomically, in the format that `out`'s extension names.
 
     From a workbook to a workbook, the output is a copy of the input with the columns added, unless the table's
-    rows are no longer those that were read.
+    rows are no longer those that were read. Those of `added` that are named in `replaced` take the place of the
+    table's column of that name.
     """
     check_output(table.source, out)
     for name, values in added.items():
         if len(values) != len(table.rows):
             raise FsqsError(f"Column {name!r} has {len(values)} values; give one for each of {len(table.rows)} rows.")
-    columns = [*_make_room(table.columns, added), *added]
-    rows = [[*row, *new] for row, *new in zip(table.rows, *added.values(), strict=True)]
+    appended = {name: values for name, values in added.items() if name not in replaced}
+    columns = [*_make_room(table.columns, appended), *appended]
+    rows = [[*row, *new] for row, *new in zip(table.rows, *appended.values(), strict=True)]
+    for name in replaced:
+        index = columns.index(name)
+        for row, value in zip(rows, added[name], strict=True):
+            row[index] = value
     suffix = out.suffix.lower()
     with atomic_path(user_path(out)) as scratch:
         if suffix in DELIMITED_SUFFIXES:

@@ -54,6 +54,10 @@ class Head(ABC):
         """Return the head that answers when there are fewer queries than classes, if not this one."""
         return None
 
+    def form_for(self, examples: int, queries: int, ways: int) -> Head:
+        """Return the head that answers a task of this size, so that a validation on a smaller one can measure it."""
+        return (self.inductive_form() or self) if queries < ways else self
+
     def query_limit(self, task: Task) -> int | None:
         """For a head that is quadratic in the queries: more than this many are answered in batches."""
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -150,9 +150,29 @@ class HeadSpec:
 
 def head(name: str, /, **settings: Any) -> Head:
     """Make a head by name, as in `head("tp", epsilon=0.1)` or `head("transport+matching")`."""
+    return HeadSpec.parse(_named_with(name, settings) if settings else name).build()
+
+
+def with_head_settings(given: Any, settings: Mapping[str, Any]) -> Any:
+    """Return a head like `given` with other settings. A name stays a name, and nothing given is changed."""
+    made = as_head(given)
+    current = settings_of(made)
+    if not (changed := {key: value for key, value in settings.items() if key not in current or current[key] != value}):
+        return given
+    if isinstance(given, str):
+        return HeadSpec.parse(_named_with(given, changed)).name
+    if isinstance(made, Composed):
+        return Composed(made.transforms, with_head_settings(made.head, changed))
+    if isinstance(made, plugins.FunctionHead):
+        return plugins.instantiate(made.function, made.function.__name__, made.settings | changed)
+    own = changed_settings(made) if dataclasses.is_dataclass(made) else current
+    return build(type(made), type(made).__name__, own | changed)
+
+
+def _named_with(name: str, settings: Mapping[str, Any]) -> str:
     spec = HeadSpec(name)
     plain = {key: value.item() if hasattr(value, "item") else value for key, value in settings.items()}
-    return HeadSpec.parse(spec.ending_in(with_settings(spec.classifier, plain)).name if settings else name).build()
+    return spec.ending_in(with_settings(spec.classifier, plain)).name
 
 
 def expanded(names: Iterable[str]) -> list[str]:

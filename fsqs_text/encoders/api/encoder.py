@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from fsqs.encoding.encoder import Encoded, Encoder
+from fsqs.system.naming import with_settings
+from fsqs.system.settings import changed_settings
 from fsqs.system.wording import counted
 from fsqs_text.encoders.api.batches import count_requests, prepare
 from fsqs_text.encoders.api.endpoint import Endpoint
@@ -34,6 +36,11 @@ class ApiEncoder(ApiSettings, Encoder):
         endpoint = Endpoint.resolve(self.base_url)
         query = f"?api-version={endpoint.api_version}" if endpoint.api_version else ""
         return replace(self, base_url=endpoint.url + query)
+
+    def pinned_name(self) -> str:
+        """Leave out `api_key_env`: which key may be sent is for whoever opens the classifier to say."""
+        settings = changed_settings(self.portable()) | {"model": None, "api_key_env": None}
+        return with_settings(f"openai:{self.model}", settings)
 
     def describe_work(self, inputs: Sequence[str]) -> str:
         prepared = prepare(inputs, self.prefix, self.max_bytes)

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ from fsqs.heads.framework.registry import HeadSpec
 from fsqs.heads.framework.task import Task
 from fsqs.system.digests import content_key
 from fsqs.system.hardware import Hardware
+from fsqs.system.naming import with_settings
 from fsqs_image.decoding import Pixels
 from fsqs_image.models import checkpoint
 from fsqs_image.models.network import Architecture, Network, stacked
@@ -93,6 +95,9 @@ class TrainedEncoder(Encoder):
             "batch_norm": self.normalization,
             "precision": self.hardware.precision,
         }
+
+    def pinned_name(self) -> str:
+        return with_settings(str(Path(self.name).resolve()), {"batch_norm": self.settings.batch_norm})
 
     def check(self, pool: Pool) -> None:
         self.settings.check(self.name, self.record["architecture"]["classes"], pool)

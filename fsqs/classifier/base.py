@@ -1,0 +1,195 @@
+"""What the two scikit-learn classifiers share: their parameters, and reading rows, labels and classes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
+
+from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.naming import name_texts, reads_names
+from fsqs.data.pool import Inputs, Rows
+from fsqs.data.vectors import as_array, checked_vectors
+from fsqs.encoding.embedding import embed
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import open_encoder
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.heads.framework.catalogue import SAFE_HEAD
+from fsqs.heads.framework.registry import as_head, settings_of, with_head_settings
+from fsqs.system.hardware import Hardware
+from fsqs.tracks import inputs_of
+
+log = logging.getLogger(__name__)
+_HEAD_PREFIX = "head__"
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`FewShotClassifier` documents the parameters."""
+
+    classes_: NDArray[Any]
+    # Estimators that an earlier release stored lack these.
+    blank_label: Any = None
+    classes: Sequence[Any] | Mapping[Any, Any] | None = None
+    none_label: Any = None
+    _opened: tuple[tuple[Any, ...], Encoder] | None = None
+
+    def __init__(
+        self,
+        head: Any = SAFE_HEAD,
+        encoder: str | Encoder | None = None,
+        device: str = "auto",
+        precision: str = "fp32",
+        blank_label: Any = None,
+        *,
+        classes: Sequence[Any] | Mapping[Any, Any] | None = None,
+        none_label: Any = None,
+    ) -> None:
+        self.head = head
+        self.encoder = encoder
+        self.device = device
+        self.precision = precision
+        self.blank_label = blank_label
+        self.classes = classes
+        self.none_label = none_label
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_opened"}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters and, if `deep`, the head's settings, each as `head__NAME`."""
+        params = super().get_params(deep)
+        if deep:
+            with suppress(FsqsError):  # scikit-learn leaves a bad parameter for `fit` to refuse
+                params |= {_HEAD_PREFIX + name: value for name, value in settings_of(as_head(self.head)).items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set `params`. A setting of the head is named as in `head__epsilon`."""
+        settings = {key.removeprefix(_HEAD_PREFIX): params.pop(key) for key in [*params] if key.startswith(_HEAD_PREFIX)}
+        super().set_params(**params)
+        if settings:
+            self.head = with_head_settings(self.head, settings)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return a row for each of `X`, and a column per class, in the order of `classes_`."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the likeliest label for each row of `X`."""
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+    def _read_examples(self, X: Any, y: Any) -> tuple[NDArray[Any], Examples]:
+        """Return the sorted labels, and the examples. All that can be refused is, before anything is embedded."""
+        head = as_head(self.head)
+        if y is None and (X is not None or self.classes is None):
+            raise FsqsError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        labels = column_or_1d(as_array([] if y is None else y), warn=True)
+        if labels.dtype != object:
+            check_classification_targets(labels)
+        kept = np.array([self.blank_label is None or label != self.blank_label for label in labels], dtype=bool)
+        classes, codes = self._classes_of(labels[kept])
+        has_rows = len(labels) > 0 or self.classes is None
+        inputs = self._inputs(X) if has_rows else None
+        if has_rows:
+            check_consistent_length(X, labels)
+        none = self._none_of(classes, codes)
+        named = [name for code, name in enumerate(classes.tolist()) if code != none]
+        names = self._names(named, head, inputs)
+        if isinstance(inputs, Inputs):
+            vectors = self._embed(inputs, np.flatnonzero(kept))
+        else:
+            vectors = inputs[kept] if inputs is not None else np.asarray(names)[:0]
+        if names is not None and names.shape[1] != vectors.shape[1]:
+            raise FsqsError(
+                f"The classes have {names.shape[1]} dimensions and the rows {vectors.shape[1]}. Use one encoder."
+            )
+        if self.encoder is None:
+            self.n_features_in_ = vectors.shape[1]
+        return classes, Examples(vectors, codes, len(classes), names, none)
+
+    def _classes_of(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+        if isinstance(self.classes, str):
+            raise FsqsError("classes takes a list of names, or a dict from each name to its description.")
+        listed = [*(() if self.classes is None else self.classes), *([self.none_label] * (self.none_label is not None))]
+        try:
+            classes, codes = np.unique(labels, return_inverse=True)
+            if listed:
+                given, classes = classes.tolist(), np.array(sorted({*classes.tolist(), *listed}))
+                codes = np.array([classes.tolist().index(label) for label in given], np.int64)[codes]
+        except TypeError as error:
+            raise FsqsError(
+                "The labels mix types, or some are missing. Fit on the labelled rows alone"
+                + (", and give classes and none_label the labels' type." if listed else ".")
+            ) from error
+        if any(isinstance(label, str) and not label.strip() for label in classes):
+            raise FsqsError("Some labels are blank. Fit on the labelled rows alone, and predict the rest.")
+        if self.classes is not None and (stray := [label for label in classes.tolist() if label not in listed]):
+            raise unknown_name("class", str(stray[0]), map(str, listed), "Add it to classes, or correct the label.")
+        if any(str(label) in ("-1", "-1.0") and label not in listed for label in classes):
+            log.warning("The label -1 is taken as a class. If it marks rows that have no label, pass blank_label=-1.")
+        return classes, codes
+
+    def _none_of(self, classes: NDArray[Any], codes: Rows) -> int | None:
+        """Return the place of `none_label`. Beside a single class, it is a class like any other."""
+        none = None if self.none_label is None else classes.tolist().index(self.none_label)
+        if len(classes) == 2 and none is not None and none in codes:
+            return None
+        if len(classes) - (none is not None) < 2:
+            raise FsqsError("The labels hold only one class. Give examples of at least two.")
+        return none
+
+    def _names(self, classes: list[Any], head: Any, inputs: Inputs | Vectors | None) -> Vectors | None:
+        described = self.classes if isinstance(self.classes, Mapping) else {}
+        if self.encoder is None:
+            if self.classes is None:
+                return None
+            if any(isinstance(described.get(name), str | None) for name in classes):
+                raise FsqsError("Without an encoder, classes must be a dict from each class to its name's vector.")
+            return checked_vectors([as_array(described[name]) for name in classes])
+        encoder = self._encoder(inputs.modality if isinstance(inputs, Inputs) else None)
+        if not reads_names(head, encoder, classes, asked=self.classes is not None):
+            return None
+        texts = name_texts(classes, described)
+        return embed(encoder.name_encoder(), inputs_of(texts, None), np.arange(len(texts))).vectors
+
+    def _inputs(self, X: Any, fitting: bool = True) -> Inputs | Vectors:
+        """Check rows, and return their vectors or, if there is an encoder, what it is to embed."""
+        if self.encoder is None:
+            if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+                raise FsqsError(f'Texts need an encoder, as in {type(self).__name__}(encoder="minilm").')
+            return checked_vectors(validate_data(self, as_array(X), reset=fitting, ensure_all_finite=False))
+        values = column_or_1d(np.asarray(X, dtype=object)) if getattr(X, "ndim", 1) == 2 else X
+        if isinstance(self.encoder, Encoder):
+            return inputs_of(values, self.encoder.modality)
+        modality = self._opened[1].modality if self._opened and not fitting else None
+        return inputs_of(values, modality, self.encoder)
+
+    def _vectors(self, X: Any) -> Vectors:
+        inputs = self._inputs(X, fitting=False)
+        return self._embed(inputs, np.arange(len(X))) if isinstance(inputs, Inputs) else inputs
+
+    def _embed(self, inputs: Inputs, rows: Rows) -> Vectors:
+        return embed(self._encoder(inputs.modality), inputs, rows).vectors
+
+    def _encoder(self, modality: str | None) -> Encoder:
+        """Open the encoder once, so that its model stays loaded."""
+        if isinstance(self.encoder, Encoder):
+            return self.encoder
+        asked = (self.encoder, self.device, self.precision)
+        if not self._opened or self._opened[0] != asked or modality not in (None, self._opened[1].modality):
+            self._opened = asked, open_encoder(str(self.encoder), modality, Hardware(self.device, self.precision))
+        return self._opened[1]

@@ -1,0 +1,79 @@
+"""Choosing the rows that are most worth labelling.
+
+Greedy coverage (MaxHerding; Bae, Noh and Sutherland 2024): with a Gaussian kernel k, and c_j the best k from row j to
+a labelled row, take the row i that maximises sum_j w_j max(k_ij - c_j, 0). Once there is a classifier, w_j is 1 minus
+its margin on row j (UHerding). Here the vectors are centred first, so that one bandwidth suits every encoder.
+"""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.classifier.examples import Vectors, unit_length
+from fsqs.data.pool import Rows, first_seen_codes
+from fsqs.errors import FsqsError
+
+MOST_CHOSEN = 5000
+_MOST_CANDIDATES = 10_000
+_BANDWIDTH = 1.5
+_LEAST_WEIGHT = 0.02
+
+
+def check_count(count: int) -> None:
+    """Refuse a number of rows that coverage can't choose."""
+    if not 1 <= count <= MOST_CHOSEN:
+        raise FsqsError(f"Ask for 1 to {MOST_CHOSEN:,} rows, not {count:,}. For more, draw a random sample.")
+
+
+def choose_rows(
+    rows: Vectors, count: int, labelled: Vectors, classify: Callable[[Vectors], NDArray[np.float64]] | None, seed: int
+) -> Rows:
+    """Return the positions of up to `count` distinct rows, the most useful first. None repeats a `labelled` vector.
+
+    A row counts as often as it occurs. Among very many distinct rows, a seeded sample stands for all.
+    """
+    check_count(count)
+    items = first_seen_codes(hash(vector.tobytes()) for part in (labelled, rows) for vector in part)
+    free = np.flatnonzero(~np.isin(items[len(labelled) :], items[: len(labelled)]))
+    _, first, repeats = np.unique(items[len(labelled) + free], return_index=True, return_counts=True)
+    if not len(first):
+        return first
+    # Repeated rows are the likelier to be sampled, and a sampled row stands for those that weren't.
+    waits = np.random.default_rng(seed).exponential(size=len(first)) / repeats
+    sampled = np.sort(waits.argsort()[:_MOST_CANDIDATES])
+    cutoff = waits[sampled].max() if len(sampled) < len(first) else np.inf
+    candidates, weights = free[first[sampled]], repeats[sampled] / -np.expm1(-repeats[sampled] * cutoff)
+    if classify:
+        second, best = np.partition(classify(rows[candidates]), -2, axis=1)[:, -2:].T
+        weights *= np.maximum(1 - best + second, _LEAST_WEIGHT)
+    centre = rows[candidates].mean(0)
+    points = unit_length(rows[candidates] - centre)
+    covered = np.zeros(len(points), np.float32)
+    for start in range(0, len(labelled), 1000):
+        covered = np.maximum(covered, _kernel(unit_length(labelled[start : start + 1000] - centre), points).max(0))
+    return candidates[_greedy(_kernel(points, points), covered, weights.astype(np.float32), count)]
+
+
+def _kernel(left: Vectors, right: Vectors) -> NDArray[np.float32]:
+    """exp(-|a - b|² / bandwidth) between unit vectors, computed in place."""
+    kernel = left @ right.T
+    kernel -= 1
+    kernel *= 2 / _BANDWIDTH
+    return np.exp(kernel, out=kernel)
+
+
+def _greedy(kernel: NDArray[np.float32], covered: NDArray[np.float32], weights: NDArray[np.float32], count: int) -> Rows:
+    """Gains only shrink, so a row's is computed again only when its old one leads."""
+    queue = [(-np.inf, row) for row in range(len(kernel))]
+    chosen: list[int] = []
+    while queue and len(chosen) < count:
+        _, row = heapq.heappop(queue)
+        gain = float(np.maximum(kernel[row] - covered, 0) @ weights)
+        if queue and gain < -queue[0][0]:
+            heapq.heappush(queue, (-gain, row))
+        else:
+            chosen.append(row)
+            covered = np.maximum(covered, kernel[row])
+    return np.array(chosen, dtype=np.int64)

@@ -1,0 +1,97 @@
+"""The file that holds a frozen classifier: arrays in safetensors, and JSON in its metadata."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.registry import open_encoder
+from fsqs.errors import FsqsError, check_version
+from fsqs.system.atomic import atomic_path
+from fsqs.system.hardware import Hardware
+from fsqs.system.naming import parse_name, with_settings
+from fsqs.system.user_code import named_file
+
+VERSION = 1
+_KEY = "fsqs-classifier"
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def write_model(path: Path, record: Mapping[str, Any], arrays: Arrays) -> None:
+    """Write the file atomically."""
+    try:
+        text = json.dumps({"version": VERSION, **record}, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise FsqsError(f"Only labels that are strings or numbers can be saved: {error}.") from error
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(save(dict(arrays), {_KEY: text, "sha256": _checksum(text, arrays)}))
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """Return the record and the arrays, as they were written."""
+    if not path.is_file():
+        raise FsqsError(f"There is no file {path}. Give the path of a classifier that `fsqs label --save` wrote.")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            record = dict(json.loads(metadata[_KEY]))
+            check_version(f"The classifier {path}", record.get("version"), VERSION)
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except FsqsError:
+        raise
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(path) from error
+    if metadata.get("sha256") != _checksum(metadata[_KEY], arrays):
+        raise damaged(path)
+    return record, arrays
+
+
+def damaged(path: Path) -> FsqsError:
+    """Build the error for a file that isn't as `write_model` left it."""
+    return FsqsError(f"{path} is damaged, or is not a saved classifier. Copy it again, or save it again with --save.")
+
+
+def encoder_record(encoder: Encoder) -> dict[str, Any]:
+    """Describe an encoder, so that it can be opened again and recognised."""
+    return {"name": encoder.pinned_name(), "modality": encoder.modality, "fingerprint": encoder.fingerprint()}
+
+
+def reopen_encoder(
+    path: Path, record: Mapping[str, Any], given: str | Encoder | None, device: str, settings: Mapping[str, Any]
+) -> Encoder:
+    """Open the encoder that a file names, or the `given` one, and refuse it unless it gives the same vectors."""
+    name, expected = record["name"], dict(record["fingerprint"])
+    hardware = Hardware(device, expected.get("precision", "fp32"))
+    if isinstance(given, Encoder):
+        encoder = given
+    elif given is not None:
+        encoder = open_encoder(with_settings(str(given), settings), record["modality"], hardware)
+    elif name is None or named_file(parse_name(name)[0], "encoder"):  # a classifier's file never runs code
+        raise FsqsError(f"{path} was made with an encoder of your own. Name it again, with --encoder or encoder=.")
+    else:
+        encoder = open_encoder(with_settings(name, settings), record["modality"], hardware)
+        # Nor may it set what `pinned_name` leaves out, such as which of the user's secrets to send.
+        if parse_name(name)[1].keys() - parse_name(encoder.pinned_name() or "")[1].keys():
+            raise damaged(path)
+    found = json.loads(json.dumps(encoder.fingerprint()))
+    if changed := sorted(key for key in {*found, *expected} if found.get(key) != expected.get(key)):
+        raise FsqsError(
+            f"{path} was made with another encoder, whose {changed[0]} is {expected.get(changed[0])!r} and not "
+            f"{found.get(changed[0])!r}. Use {name or 'that encoder'} as it was, or make the classifier again."
+        )
+    return encoder
+
+
+def _checksum(text: str, arrays: Arrays) -> str:
+    checksum = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        checksum.update(f"{name} {array.dtype.name} {list(array.shape)}".encode() + array.tobytes())
+    return checksum.hexdigest()

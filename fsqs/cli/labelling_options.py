@@ -1,0 +1,26 @@
+"""The arguments that `fsqs label` and `fsqs suggest` share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fsqs.cli import options as o
+
+DEFAULT_ENCODERS = "Default: minilm for text; for images dinov2-small, or CLIP with --classes."
+File = Annotated[
+    str, Argument(help="A table (CSV, TSV, JSON, JSON Lines, Parquet, xlsx or hf:ORG/NAME), or a folder of images.")
+]
+Examples = Annotated[
+    list[str] | None,
+    Option(
+        help="More labelled rows: a table, with any (text_column=, label_column=, split=), or a folder with a folder "
+        "per class. May be repeated."
+    ),
+]
+Classes = Annotated[str | None, Option(help="A file with a class a line, or a table of names and descriptions.")]
+Split = Annotated[str | None, Option(help="FILE's sheet, or its split on the hub.")]
+
+
+def reading_flags() -> o.Flags:
+    """The settings of a dataset that say how a table is read."""
+    return o.among(o.dataset_flags(), ("text_column", "label_column", "encoding", "blank_label"))

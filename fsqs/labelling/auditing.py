@@ -1,0 +1,73 @@
+"""What a labelled random sample says about all the predictions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import hypot
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsqs.data.pool import encode_values
+from fsqs.errors import FsqsError
+from fsqs.labelling.intervals import Estimate, proportion
+
+_ANYTHING = Estimate(0.5, 0, 1, 0)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Estimates for all the rows, each with a 95% interval.
+
+    Attributes:
+        accuracy: The share of the predictions that are right.
+        recall: For each class in the sample, the share of its rows that were given its label.
+        shares: For each class, the share of the rows that truly belong to it.
+    """
+
+    accuracy: Estimate
+    recall: dict[Any, Estimate]
+    shares: dict[Any, Estimate]
+
+
+def audit(predicted: Sequence[Any], rows: Sequence[int], labels: Sequence[Any], *, known: Sequence[Any] = ()) -> Audit:
+    """Measure predictions against the true labels of a random sample of the rows.
+
+    A class's share is its share of the predictions, corrected by the errors in the sample, as in prediction-powered
+    inference (Angelopoulos et al. 2023). The rows that were and weren't given the class are two strata, and their
+    Wilson intervals are combined by Zou and Donner's method, which holds for rare classes too.
+
+    Args:
+        predicted: A label for every row.
+        rows: The positions of the sampled rows. They must be drawn at random, and be no examples.
+        labels: Their true labels.
+        known: The true labels of further rows, which needed no prediction. They count in the shares alone.
+    """
+    sample, size = np.asarray(rows), len(predicted)
+    if not len(sample) or len(sample) != len(labels):
+        raise FsqsError(f"An audit needs some rows, and a label for each. It got {len(sample)} and {len(labels)}.")
+    if sample.dtype.kind not in "iu" or sample.min() < 0 or sample.max() >= size:
+        raise FsqsError(f"The rows of an audit must be positions among the predictions, from 0 to {size - 1}.")
+    codes, names = encode_values([value for part in (predicted, labels, known) for value in np.asarray(part).tolist()])
+    given, truth, certain = codes[:size], codes[size : size + len(sample)], Counter(codes[size + len(sample) :].tolist())
+    correct, total = given[sample] == truth, size + certain.total()
+    recall, shares = {}, {}
+    for code, name in enumerate(names):
+        if found := proportion(correct[truth == code]):
+            recall[name] = found
+        share = _share(given == code, given[sample] == code, truth == code)
+        value, low, high = ((size * part + certain[code]) / total for part in share)
+        shares[name] = Estimate(value, low, high, len(sample))
+    return Audit(proportion(correct) or _ANYTHING, recall, shares)
+
+
+def _share(given: NDArray[np.bool_], sample_given: NDArray[np.bool_], truly: NDArray[np.bool_]) -> tuple[float, ...]:
+    size = float(given.mean())
+    # A stratum that the sample misses is taken as rightly labelled, with an interval that allows anything.
+    inside = proportion(truly[sample_given]) or _ANYTHING._replace(value=1)
+    outside = proportion(truly[~sample_given]) or _ANYTHING._replace(value=0)
+    value = size * inside.value + (1 - size) * outside.value
+    below = hypot(size * (inside.value - inside.low), (1 - size) * (outside.value - outside.low))
+    above = hypot(size * (inside.high - inside.value), (1 - size) * (outside.high - outside.value))
+    return value, max(value - below, 0), min(value + above, 1)

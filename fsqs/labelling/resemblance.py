@@ -1,0 +1,70 @@
+"""Whether the examples resemble the unlabelled rows, so that their accuracy stands for the rows'."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import chi2, norm
+
+from fsqs.classifier.closeness import References
+from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.threshold import choose_threshold, compare_with_examples
+from fsqs.data.pool import Rows
+
+Mismatch = Literal["untested", "far", "harder"]
+"""Many rows get labels that no held-out example has; many are far from the examples; or the examples are harder."""
+
+_LEVEL = 0.01
+_MOST_UNTESTED = 0.2
+_HARDER = 0.62
+"""The chance that a row's confidence beats a held-out example's. It is 0.5 in a fair sample."""
+
+
+def far_share(examples: Examples, rows: Vectors) -> float:
+    """Return the share of the rows that seem to fit no class. It is 0 unless they stand out as a group."""
+    references = References.of(examples)
+    closeness = references.closeness(rows)
+    threshold = choose_threshold(references, closeness)
+    return float((closeness.best < threshold.closeness).mean()) if threshold.found else 0.0
+
+
+def class_weights(labels: Rows, answers: Rows, row_answers: Rows) -> NDArray[np.float64] | None:
+    """Weight held-out examples by how often the rows get their label, if the two clearly differ in proportions."""
+    if not len(labels) or not len(row_answers):
+        return None
+    classes = max(labels.max(), answers.max(), row_answers.max()) + 1
+    counts = np.stack([np.bincount(codes, minlength=classes) for codes in (answers, row_answers)])
+    seen = counts[:, counts.any(0)]
+    expected = np.outer(seen.sum(1), seen.sum(0)) / seen.sum()
+    if not chi2.sf(((seen - expected) ** 2 / expected).sum(), seen.shape[1] - 1) < _LEVEL:
+        return None
+    return (counts[1][labels] + 0.5) / np.bincount(labels)[labels]
+
+
+def find_mismatch(
+    examples: Examples,
+    rows: Vectors,
+    labels: Rows,
+    confidence: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+    row_probabilities: NDArray[np.float64],
+) -> Mismatch | None:
+    """Compare the held-out examples, given by `labels`, `confidence` and `weights`, with the rows."""
+    present, codes = np.unique(examples.labels, return_inverse=True)
+    if len(present) > 1:
+        references = References.of(Examples(examples.vectors, codes, len(present)))
+        excess = compare_with_examples(references, references.closeness(rows))
+        if excess and excess.is_clear:
+            return "far"
+    if np.isin(row_probabilities.argmax(1), labels, invert=True).mean() > _MOST_UNTESTED:
+        return "untested"
+    return "harder" if _are_harder(confidence, weights, row_probabilities.max(1)) else None
+
+
+def _are_harder(confidence: NDArray[np.float64], weights: NDArray[np.float64] | None, of_rows: NDArray[np.float64]) -> bool:
+    """A one-sided rank test. Confidences that differ only far behind the decimal point are ties."""
+    weights = np.ones(len(confidence)) if weights is None else weights
+    ordered, own = np.sort(of_rows.round(2)), confidence.round(2)
+    beaten = 1 - (ordered.searchsorted(own, "left") + ordered.searchsorted(own, "right")) / (2 * len(ordered))
+    error = np.sqrt(((weights**2).sum() / weights.sum() ** 2 + 1 / len(ordered)) / 12)
+    return bool(np.average(beaten, weights=weights) > max(_HARDER, 0.5 + norm.isf(_LEVEL) * error))

@@ -1,0 +1,124 @@
+"""Choosing which rows of a table to label next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsqs.classifier.coverage import check_count, choose_rows
+from fsqs.data.tables import Table, check_cells, write_table
+from fsqs.encoding.encoder import Encoder
+from fsqs.errors import FsqsError
+from fsqs.heads.framework.catalogue import SAFE_HEAD
+from fsqs.heads.framework.registry import as_head
+from fsqs.labelling import preparation
+from fsqs.labelling.class_list import Classes, read_classes
+from fsqs.labelling.rows import Problem
+from fsqs.labelling.sources import LABEL_COLUMN, Reader, Source, listed
+from fsqs.system.hardware import Hardware
+from fsqs.system.settings import PositiveInt, checked
+from fsqs.system.wording import counted, printable
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """What `suggest` did.
+
+    Attributes:
+        summary: What `fsqs suggest` prints.
+        rows: The positions of the chosen rows in the table, from 0, in the order in which they are written.
+    """
+
+    summary: str
+    rows: list[int] = field(default_factory=list)
+
+
+def suggest(
+    file: Source,
+    count: int = 50,
+    *,
+    out: Source | None = None,
+    examples: Source | Sequence[Source] | None = None,
+    classes: Classes | None = None,
+    none_label: str | None = None,
+    random: bool = False,
+    encoder: str | Encoder | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "fp32",
+    overwrite: bool = False,
+    dry_run: bool = False,
+    **reading: Any,
+) -> Suggestion:
+    """Choose the blank rows that are most worth labelling, as `fsqs suggest` does.
+
+    Args:
+        file: A table, or a folder of images.
+        count: How many rows to choose.
+        out: The table to write them to, with all their columns and one for the label.
+        examples: Rows that are labelled already: tables, or folders that hold a folder per class.
+        classes: Every class, as `label` takes them.
+        none_label: The label of examples that fit no class.
+        random: Whether to draw a fair sample, for an audit. That embeds nothing.
+        encoder: An encoder or its name.
+        seed: Seeds the sample.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: The precision of the encoder's arithmetic.
+        overwrite: Whether `out` may replace a file.
+        dry_run: Whether only to say what would be embedded or sent.
+        **reading: `text_column`, `label_column`, `split`, `encoding` and `blank_label`.
+    """
+    count = checked(PositiveInt, count, "count")
+    if not random:
+        check_count(count)
+    sources = [str(file), *listed(examples), *listed(classes if isinstance(classes, Source) else None)]
+    out = out and preparation.check_out(out, sources, overwrite or dry_run)
+    reader = Reader.of(file, reading)
+    described = None if classes is None else read_classes(classes, reader.reading.encoding)
+    labelled = [reader.labelled(source, "--examples") for source in listed(examples)]
+    problem = Problem.of(reader.rows(need_labels=False), reader.track, labelled, described, none_label)
+    table, known = problem.table, len(problem.examples)
+    if not problem.blank_rows:
+        raise FsqsError(f"No row of {table.name} has a text and a blank label, so there is nothing to suggest.")
+    if out:
+        check_cells(table, Path(out))
+
+    if random:
+        if dry_run:
+            return Suggestion("A random sample embeds nothing.")
+        # With other examples the sample differs, so that one which became examples isn't drawn again.
+        chosen = np.random.default_rng([seed, known]).permutation(len(problem.blank_rows))[:count]
+        said = f"Drew {len(chosen):,} of {counted(len(problem.blank_rows), 'blank row')} at random."
+        advice = "Label every one of them, and pass the file to `fsqs label` as --audit."
+    else:
+        model = preparation.opened(encoder, reader.track, bool(described), Hardware(device, precision))
+        head, can_classify = as_head(SAFE_HEAD), known > 0 and len(problem.named_classes) > 1
+        names = preparation.names_to_embed(problem, model, head, described) if can_classify else None
+        if dry_run:
+            return Suggestion(preparation.describe_work(problem, model, names))
+        # Each row stands for its item's first, so that spellings of one text are one row.
+        vectors = preparation.embedded(problem, model)[np.unique(problem.items, return_index=True)[1][problem.items]]
+        if can_classify:
+            chosen = preparation.fitted(problem, model, head, vectors, names, device).suggest(vectors[known:], count, seed=seed)
+        else:
+            chosen = choose_rows(vectors[known:], count, vectors[:known], None, seed)
+        if not len(chosen):
+            raise FsqsError(f"Every blank row of {table.name} repeats an example, so there is nothing to suggest.")
+        said = f"Chose {len(chosen):,} of {counted(len(problem.blank_rows), 'blank row')}, the most useful first."
+        advice = "Label them, and pass the file to `fsqs label` as --examples."
+    rows = [problem.blank_rows[position] for position in chosen]
+    if not out:
+        return Suggestion(said, rows)
+    column = _write(table, rows, Path(out))
+    return Suggestion(printable(f"{said}\nWrote {out}, with the column {column!r} to fill in.\n{advice}"), rows)
+
+
+def _write(table: Table, rows: list[int], out: Path) -> str:
+    """Write some rows, and return the name of the column for their labels."""
+    part = replace(table, rows=[table.rows[row] for row in rows], workbook=None)
+    write_table(part, {} if "label" in table.used else {LABEL_COLUMN: [None] * len(rows)}, out)
+    return table.used.get("label", LABEL_COLUMN)

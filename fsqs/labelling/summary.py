@@ -1,0 +1,136 @@
+"""Saying what was labelled, and how far to trust it."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from tabulate import tabulate
+
+from fsqs.labelling.auditing import Audit
+from fsqs.labelling.intervals import Estimate
+from fsqs.labelling.outcome import Outcome
+from fsqs.labelling.rows import Problem
+from fsqs.labelling.validation import Validation, rank
+from fsqs.system.wording import counted, some_of
+
+_MOST_SUSPECTS = 20
+_SUSPECT_ODDS = 30
+_HOW_TO_AUDIT = "To measure it, label a random sample (`fsqs suggest --random`), and pass that as --audit."
+_REASONS = {
+    "far": "many rows are unlike the examples",
+    "untested": "many rows got a label that has too few examples to test",
+    "harder": "the examples are harder than the other rows, as suggested or corrected ones are",
+}
+
+
+def summarise(outcome: Outcome) -> Iterator[str]:
+    """Yield the lines of the summary."""
+    yield from _comparison(outcome)
+    yield from _counts(outcome)
+    validation = outcome.chosen.validation if outcome.chosen else None
+    if outcome.audit:
+        yield from _audit(outcome, outcome.audit)
+    elif validation and len(validation.correct):
+        yield from _expectation(outcome, validation)
+    elif outcome.chosen and outcome.problem.examples:
+        yield from _wrapped(f"The accuracy is unknown, as no class has two different examples. {_HOW_TO_AUDIT}")
+    else:
+        yield from _wrapped(f"The accuracy is unknown. {_HOW_TO_AUDIT}")
+    if validation:
+        yield from _suspects(outcome.problem, validation)
+
+
+def _comparison(outcome: Outcome) -> Iterator[str]:
+    if len(outcome.candidates) < 2:
+        return
+    _, tied = rank([candidate.validation.correct for candidate in outcome.candidates])
+    for candidate, is_tied in zip(outcome.candidates, tied, strict=True):
+        verdict = "best" if candidate is outcome.chosen else "tied with the best" if is_tied else "worse"
+        share = candidate.validation.correct.mean()
+        yield f"  {share:6.1%}  {candidate.encoder}, {candidate.head}: {verdict}"
+    yield "These are accuracies on held-out examples. Tied means that the examples are too few to tell the two apart."
+    yield "The best of several scores is a little optimistic."
+
+
+def _counts(outcome: Outcome) -> Iterator[str]:
+    problem, blank = outcome.problem, len(outcome.problem.blank_rows)
+    is_confident = outcome.is_confident[:blank]
+    origin = ""
+    if outcome.chosen:
+        examples = counted(len(problem.examples), "example") if problem.examples else "the names"
+        origin = f", from {examples} of {counted(len(problem.named_classes), 'class', 'classes')}"
+    yield f"Rows labelled: {is_confident.sum():,}, with {outcome.method}{origin}."
+    if problem.none_label and blank:
+        count = (outcome.guesses[:blank] == problem.none_label)[is_confident].sum()
+        yield f"Of those, labelled {problem.none_label!r} as fitting no class: {count:,} ({count / blank:.0%})."
+    if outcome.min_confidence:
+        yield f"Rows left blank, with a confidence below {outcome.min_confidence:g}: {(~is_confident).sum():,}."
+
+
+def _expectation(outcome: Outcome, validation: Validation) -> Iterator[str]:
+    if validation.mismatch:
+        yield from _wrapped(
+            f"The accuracy is unknown. Cross-validation on the examples gives {validation.correct.mean():.0%}, but "
+            f"that doesn't apply here: {_REASONS[validation.mismatch]}. {_HOW_TO_AUDIT}"
+        )
+        return
+    yield f"Expected accuracy: {_measured(validation.accuracy(), 'held-out example')}"
+    if least := outcome.min_confidence:
+        yield f"At confidence {least:g} or more: {_measured(validation.accuracy(least), 'held-out example')}"
+    weighted = "" if validation.weights is None else ", weighted to the class proportions of the other rows"
+    yield f"This is cross-validation on the examples{weighted}. --audit measures the rows themselves."
+    sizes = Counter(example.label for example in outcome.problem.examples)
+    for size, wording in ((1, "one example"), (0, "no example")):
+        if few := [name for name in outcome.problem.classes if sizes[name] == size]:
+            yield f"Classes with {wording}, which the estimate can't test: {some_of(few, 10)}."
+
+
+def _audit(outcome: Outcome, audit: Audit) -> Iterator[str]:
+    guessed = ", counting the guesses for rows left blank" if outcome.min_confidence else ""
+    yield f"Accuracy{guessed}: {_measured(audit.accuracy, 'audited row')}"
+    if least := outcome.min_confidence:
+        yield f"At confidence {least:g} or more: {_measured(outcome.audited_accuracy_when_confident(), 'audited row')}"
+    lines = []
+    for name, share in sorted(audit.shares.items(), key=lambda item: -item[1].value):
+        recall = audit.recall.get(name)
+        lines.append([" ".join(name.split()), _ranged(share, 1), _ranged(recall, 0), recall.rows if recall else 0])
+    headings = ["class", "share of the file", "recall", "audited"]
+    yield ""
+    yield from tabulate(lines, headings, "plain", disable_numparse=True).splitlines()
+    yield "Shares are corrected for the errors. Recall is how many of a class's rows got its label. Intervals are 95%."
+
+
+def _suspects(problem: Problem, validation: Validation) -> Iterator[str]:
+    order = np.argsort(-validation.suspicion, kind="stable")
+    # Being far from the other examples is no sign of a wrong label.
+    order = order[(validation.suspicion[order] > np.log(_SUSPECT_ODDS)) & (validation.answers[order] != problem.none_label)]
+    if not len(order):
+        return
+    yield ""
+    first = f" The first {_MOST_SUSPECTS}:" if len(order) > _MOST_SUSPECTS else ""
+    yield f"Examples whose label looks wrong: {len(order):,}.{first}"
+    for index in order[:_MOST_SUSPECTS]:
+        example = problem.examples[validation.examples[index]]
+        text = " ".join(example.text.split())
+        if not problem.has_files:
+            text = f"{example.place}: {text if len(text) <= 50 else text[:47] + '...'!r}"
+        yield f"  {text} is labelled {example.label}, and looks like {validation.answers[index]}"
+
+
+def _measured(estimate: Estimate | None, noun: str) -> str:
+    if not estimate:
+        return f"no {noun} was that confident"
+    value, low, high, rows = estimate
+    return f"{value:.1%} (95% interval {100 * low:.1f} to {100 * high:.1f}, on {counted(rows, noun)})"
+
+
+def _ranged(estimate: Estimate | None, digits: int) -> str:
+    if not estimate:
+        return "   -"
+    value, low, high = (f"{100 * share:.{digits}f}" for share in estimate[:3])
+    return f"{value:>{3 + 2 * digits}}% ({low} to {high})"
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, 110, break_on_hyphens=False)
