@@ -79,8 +79,8 @@ class FewShotClassifier(Classifier):
         examples = self._examples()
         rows = examples.vectors[:0] if X is None else self._vectors(X)
         frozen = FrozenClassifier(**self.get_params(deep=False))
-        shared = ("_opened", "n_features_in_", "feature_names_in_")
-        vars(frozen).update({name: value for name, value in vars(self).items() if name in shared})
+        for name in vars(self).keys() & {"_opened", "n_features_in_", "feature_names_in_"}:
+            setattr(frozen, name, getattr(self, name))
         return frozen._learn(self.classes_, examples, rows)
 
     def _examples(self) -> Examples:

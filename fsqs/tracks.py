@@ -179,8 +179,9 @@ def inputs_of(values: Any, modality: str | None, encoder: str = "") -> Inputs:
     if not (items := list(values)):
         raise FsqsError("There are no inputs.")
     name = parse_name(encoder)[0]
-    track = track_for(modality) if modality else first_track(lambda one: one.takes(items[0]) or one.has_encoder(name))
-    return track.inputs(items)
+    if modality:
+        return track_for(modality).inputs(items)
+    return first_track(lambda one: one.takes(items[0]) or (bool(name) and one.has_encoder(name))).inputs(items)
 
 
 def training_track() -> Track:

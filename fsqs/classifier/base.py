@@ -77,7 +77,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> Self:
         """Set `params`. A setting of the head is named as in `head__epsilon`."""
-        settings = {key.removeprefix(_HEAD_PREFIX): params.pop(key) for key in [*params] if key.startswith(_HEAD_PREFIX)}
+        settings = {
+            key.removeprefix(_HEAD_PREFIX): params.pop(key) for key in [*params] if key.startswith(_HEAD_PREFIX)
+        }
         super().set_params(**params)
         if settings:
             self.head = with_head_settings(self.head, settings)
@@ -108,7 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_consistent_length(X, labels)
         none = self._none_of(classes, codes)
         named = [name for code, name in enumerate(classes.tolist()) if code != none]
-        names = self._names(named, head, inputs)
+        names = self._names(named, head, inputs, needed=len(set(codes.tolist()) - {none}) < len(named))
         if isinstance(inputs, Inputs):
             vectors = self._embed(inputs, np.flatnonzero(kept))
         else:
@@ -152,16 +154,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise FsqsError("The labels hold only one class. Give examples of at least two.")
         return none
 
-    def _names(self, classes: list[Any], head: Any, inputs: Inputs | Vectors | None) -> Vectors | None:
+    def _names(self, classes: list[Any], head: Any, inputs: Inputs | Vectors | None, needed: bool) -> Vectors | None:
         described = self.classes if isinstance(self.classes, Mapping) else {}
         if self.encoder is None:
-            if self.classes is None:
+            if not described and not needed:
                 return None
             if any(isinstance(described.get(name), str | None) for name in classes):
                 raise FsqsError("Without an encoder, classes must be a dict from each class to its name's vector.")
             return checked_vectors([as_array(described[name]) for name in classes])
         encoder = self._encoder(inputs.modality if isinstance(inputs, Inputs) else None)
-        if not reads_names(head, encoder, classes, asked=self.classes is not None):
+        if not reads_names(head, encoder, classes, listed=self.classes is not None, needed=needed):
             return None
         texts = name_texts(classes, described)
         return embed(encoder.name_encoder(), inputs_of(texts, None), np.arange(len(texts))).vectors

@@ -23,6 +23,8 @@ class Closeness(NamedTuple):
     """To the closest class, less any amount by which an example of no class is nearer than that class's."""
     second: NDArray[np.float64]
     """To the next class: what `best` would be if the row's own class were missing."""
+    to_name: NDArray[np.float64]
+    """The cosine to the nearest name."""
     label: Rows
     """The closest class."""
     is_example: NDArray[np.bool_]
@@ -30,7 +32,9 @@ class Closeness(NamedTuple):
 
     def select(self, rows: NDArray[np.bool_] | Rows) -> Closeness:
         """Keep some rows."""
-        return Closeness(self.best[rows], self.second[rows], self.label[rows], self.is_example[rows])
+        return Closeness(
+            self.best[rows], self.second[rows], self.to_name[rows], self.label[rows], self.is_example[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -76,12 +80,17 @@ class References:
         rows = np.flatnonzero(~self.is_name & (others > 0))
         return self._measure(self.vectors[rows], own=rows), self.labels[rows]
 
+    def examples_to_names(self) -> tuple[NDArray[np.float64], Rows]:
+        """Return each example's cosine to the nearest name, and its class. There must be names."""
+        return (self.vectors[~self.is_name] @ self.vectors[self.is_name].T).max(1), self.labels[~self.is_name]
+
     def held_out_none(self) -> Closeness:
         """Measure each example of no class without itself."""
         return self._measure(self.none, own_none=np.arange(len(self.none)))
 
     def _measure(self, rows: Vectors, own: Rows | None = None, own_none: Rows | None = None) -> Closeness:
-        result = Closeness(*np.zeros((2, len(rows))), np.zeros(len(rows), np.int64), np.zeros(len(rows), bool))
+        best, second, to_name = np.zeros((3, len(rows)))
+        result = Closeness(best, second, to_name, np.zeros(len(rows), np.int64), np.zeros(len(rows), bool))
         step = max(1, _BLOCK // (len(self.vectors) + len(self.none)))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
@@ -98,8 +107,9 @@ class References:
             nearest = np.maximum.reduceat(cosines, self._starts, axis=1)
             by_class = (nearest + to_sums / np.sqrt(np.maximum(squares, 1e-6))) / 2
             nearest_known, nearest_none = nearest.max(1), to_none.max(1, initial=-1)
-            result.second[part], best = np.partition(by_class, -2, axis=1)[:, -2:].T
-            result.best[part] = best - np.maximum(nearest_none - nearest_known, 0)
+            second[part], best[part] = np.partition(by_class, -2, axis=1)[:, -2:].T
+            best[part] -= np.maximum(nearest_none - nearest_known, 0)
+            to_name[part] = cosines[:, self.is_name].max(1, initial=-1)
             result.label[part] = by_class.argmax(1)
             result.is_example[part] = np.maximum(nearest_known, nearest_none) > _SAME
         return result

@@ -64,7 +64,9 @@ def _kernel(left: Vectors, right: Vectors) -> NDArray[np.float32]:
     return np.exp(kernel, out=kernel)
 
 
-def _greedy(kernel: NDArray[np.float32], covered: NDArray[np.float32], weights: NDArray[np.float32], count: int) -> Rows:
+def _greedy(
+    kernel: NDArray[np.float32], covered: NDArray[np.float32], weights: NDArray[np.float32], count: int
+) -> Rows:
     """Gains only shrink, so a row's is computed again only when its old one leads."""
     queue = [(-np.inf, row) for row in range(len(kernel))]
     chosen: list[int] = []

@@ -104,7 +104,7 @@ class FrozenClassifier(Classifier):
         return inputs
 
     def save(self, path: str | Path) -> None:
-        """Write the classifier to `path`, for `load_classifier`. The file holds no code, no key and no example's text."""
+        """Write the classifier to `path`, for `load_classifier`. The file holds no code and no key."""
         check_is_fitted(self, "coef_")
         record: dict[str, Any] = {"classes": self.classes_.tolist(), "encoder": None, "none": None}
         arrays = {"weights": self.coef_, "biases": self.intercept_}
@@ -135,11 +135,13 @@ def load_classifier(
         model.classes_, model.coef_, model.intercept_ = np.array(record["classes"]), arrays["weights"], arrays["biases"]
         model.none_ = None
         if none := record["none"]:
-            references = References(*(arrays[f"references.{name}"] for name in ("vectors", "labels", "is_name", "none")))
+            references = References(
+                *(arrays[f"references.{name}"] for name in ("vectors", "labels", "is_name", "none"))
+            )
             model.none_ = none["class"], references, Threshold(none["closeness"], none["width"], none["found"])
             model.none_label = record["classes"][none["class"]]
         described = record["encoder"] and {key: record["encoder"][key] for key in ("name", "modality", "fingerprint")}
-        is_whole = model.probabilities_of_vectors(model.coef_[:1]).shape == (1, len(model.classes_))
+        is_whole = model.probabilities_of_vectors(model.coef_[:1].astype(np.float32)).shape == (1, len(model.classes_))
     except (LookupError, TypeError, ValueError) as error:
         raise model_file.damaged(path) from error
     if not is_whole:
@@ -158,6 +160,6 @@ def _fit_linear(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Fit logistic regression to soft targets [N, K], with a penalty that doesn't depend on the vectors' scale."""
     scale = float(np.sqrt(points.var(0, dtype=np.float64).sum())) or 1.0
-    tensors = (torch.tensor(array, dtype=torch.float32, device=device)[None] for array in (points / scale, targets.T))
-    weights, biases = (part[0].double().cpu().numpy() for part in fit_logistic(*tensors, _C))  # type: ignore[call-arg]
+    x, y = (torch.tensor(array, dtype=torch.float32, device=device)[None] for array in (points / scale, targets.T))
+    weights, biases = (part[0].double().cpu().numpy() for part in fit_logistic(x, y, _C))
     return weights / scale, biases[:, 0]

@@ -20,16 +20,16 @@ def name_texts(classes: Sequence[Any], descriptions: Mapping[Any, Any]) -> list[
     return texts
 
 
-def reads_names(head: Head, encoder: Encoder, classes: Sequence[Any], asked: bool) -> bool:
-    """Say whether the names are embedded. If they are `asked` for or needed, refuse an encoder that can't.
+def reads_names(head: Head, encoder: Encoder, classes: Sequence[Any], *, listed: bool, needed: bool) -> bool:
+    """Say whether the names are embedded. If they are `needed`, refuse an encoder that can't embed them.
 
-    Otherwise they go only to a pretrained model on this machine, so that labels are never sent to a server unasked.
+    Unless the user `listed` the classes, they go only to a pretrained model on this machine, and never to a server.
     """
-    if asked or head.needs_names:
+    if needed or head.needs_names:
         encoder.name_encoder()
         return True
     are_words = all(isinstance(name, str) for name in classes) and any(map(str.isalpha, "".join(classes)))
-    if not (head.uses_names and are_words and isinstance(encoder, ModelEncoder)):
+    if not (listed or (head.uses_names and are_words and isinstance(encoder, ModelEncoder))):
         return False
     try:
         encoder.name_encoder()

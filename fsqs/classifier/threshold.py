@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from fsqs.classifier.closeness import Closeness, References
+from fsqs.data.pool import Rows
 
 Values = NDArray[np.float64]
 
@@ -68,26 +69,35 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
     if excess := compare_with_examples(references, rows):
         found = excess.is_clear or (found and excess.height > _EXCESS + 0.03)
         threshold += excess.say * (np.clip(excess.peak, split - spread, split + 0.2 * spread) - threshold)
+    if not found and references.is_name.any() and len(references.labels) < 4 * references.is_name.sum():
+        # With under three examples a class, holding one out changes too much. Names are as far from any fair sample.
+        by_names = _excess(rows.to_name, rows.label, *references.examples_to_names())
+        found = by_names is not None and by_names.is_clear
     lowest = float(np.quantile(values, _OUTLIERS))
     if len(none := references.held_out_none().best):
         peak = _peak(values, none, np.ones(len(none)), sign=-1)[0]
         say = len(none) / (len(none) + _NONE_FOR_HALF)
         threshold = threshold + say * (peak - threshold) if found else min(threshold, peak)
-        found = found or np.median(none) > lowest
+        found = found or bool(np.median(none) > lowest)
     threshold = min(max(threshold, lowest) if found else lowest, _ceiling(rows))
     return Threshold(float(threshold), max(spread / 4, 1e-4), bool(found and threshold > lowest))
 
 
 def compare_with_examples(references: References, rows: Closeness) -> Excess | None:
-    """Compare the rows with the held-out examples, in the rows' class proportions. None if either are too few."""
+    """Compare the rows with the held-out examples. None if either are too few."""
     rows, (held, labels) = _distinct(rows), references.held_out()
-    if len(rows.best) < _FEWEST_ROWS or len(labels) < _FEWEST_HELD_OUT:
+    return _excess(rows.best, rows.label, held.best, labels)
+
+
+def _excess(values: Values, guesses: Rows, of_examples: Values, labels: Rows) -> Excess | None:
+    """Weight the examples to the class proportions of the rows' `guesses`, and compare the two."""
+    if len(values) < _FEWEST_ROWS or len(labels) < _FEWEST_HELD_OUT:
         return None
     sizes = np.bincount(labels)
-    weights = (np.bincount(rows.label, minlength=len(sizes))[labels] + 0.5) / sizes[labels]
+    weights = (np.bincount(guesses, minlength=len(sizes))[labels] + 0.5) / sizes[labels]
     effective = weights.sum() ** 2 / (weights**2).sum()
-    peak, height = _peak(rows.best, held.best, weights, sign=1)
-    noise = np.sqrt(1 / effective + 1 / len(rows.best))
+    peak, height = _peak(values, of_examples, weights, sign=1)
+    noise = np.sqrt(1 / effective + 1 / len(values))
     # An example has one classmate fewer than a row does, which matters in small classes.
     say = effective / (effective + _HELD_OUT_FOR_HALF) * (1 - 1 / np.average(sizes[labels], weights=weights))
     return Excess(peak, height, bool(height > _EXCESS + noise), float(say))
@@ -122,7 +132,7 @@ def _otsu(values: Values) -> tuple[float, float]:
 def _peak(values: Values, sample: Values, weights: Values, sign: int) -> tuple[float, float]:
     """Maximise sign (F - G) / sqrt(F (1 - F)), where F and G are the smoothed laws of `values` and `sample`."""
     points = np.quantile(values, (np.arange(500) + 0.5) / 500)
-    grid = np.linspace(*np.quantile(values, [0.01, 0.85]), 100)
+    grid = np.linspace(np.quantile(values, 0.01), np.quantile(values, 0.85), 100)
     bandwidth = 0.7 * max(sample.std(), values.std() / 2) * len(sample) ** -0.2
     below = ndtr((grid[:, None] - points) / bandwidth).mean(1)
     sample_below = ndtr((grid[:, None] - sample) / bandwidth) @ weights / weights.sum()

@@ -50,7 +50,11 @@ def audit(predicted: Sequence[Any], rows: Sequence[int], labels: Sequence[Any], 
     if sample.dtype.kind not in "iu" or sample.min() < 0 or sample.max() >= size:
         raise FsqsError(f"The rows of an audit must be positions among the predictions, from 0 to {size - 1}.")
     codes, names = encode_values([value for part in (predicted, labels, known) for value in np.asarray(part).tolist()])
-    given, truth, certain = codes[:size], codes[size : size + len(sample)], Counter(codes[size + len(sample) :].tolist())
+    given, truth, certain = (
+        codes[:size],
+        codes[size : size + len(sample)],
+        Counter(codes[size + len(sample) :].tolist()),
+    )
     correct, total = given[sample] == truth, size + certain.total()
     recall, shares = {}, {}
     for code, name in enumerate(names):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from fsqs.classifier.examples import Vectors
 from fsqs.classifier.frozen import FrozenClassifier, load_classifier
 from fsqs.data.pool import Inputs
 from fsqs.data.tables import check_cells
+from fsqs.data.tables.class_list import Classes, read_classes
 from fsqs.encoding.encoder import Encoder
 from fsqs.errors import FsqsError
 from fsqs.estimator import FewShotClassifier
@@ -24,7 +25,6 @@ from fsqs.heads.framework.catalogue import SAFE_HEAD
 from fsqs.heads.framework.registry import as_head, expanded
 from fsqs.labelling import preparation
 from fsqs.labelling.auditing import Audit
-from fsqs.labelling.class_list import Classes, read_classes
 from fsqs.labelling.columns import Column, added_columns, write_labelled
 from fsqs.labelling.outcome import Candidate, Outcome
 from fsqs.labelling.resemblance import far_share
@@ -124,7 +124,7 @@ def label(
             return Labelling(preparation.describe_work(problem, chosen, None))
         outcome = _by_model(problem, frozen, chosen, min_confidence)
     else:
-        encoders = [preparation.opened(one, reader.track, bool(described), hardware) for one in _several(encoder)]
+        encoders = [preparation.opened(one, reader.track, problem.needs_names, hardware) for one in _several(encoder)]
         pairs = _pairs(problem, encoders, _heads(heads), described)
         if dry_run:
             lines = {id(pair.encoder): preparation.describe_work(problem, pair.encoder, pair.names) for pair in pairs}
@@ -155,7 +155,9 @@ def _check_save(path: Path, sources: Sequence[str], overwrite: bool) -> Path:
     if path.is_dir():
         raise FsqsError(f"{path} is a folder. Name a file to save, such as {path / 'tags.fsqs'}.")
     if any(path.resolve() == user_path(parse_name(source)[0]).resolve() for source in sources):
-        raise FsqsError(f"{path} is one of this command's tables. Save the classifier as another file, such as tags.fsqs.")
+        raise FsqsError(
+            f"{path} is one of this command's tables. Save the classifier as another file, such as tags.fsqs."
+        )
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise FsqsError(f"Cannot write {path}: {folder} is not a writable folder. Choose another place.")
@@ -208,7 +210,7 @@ def _read(
     else:
         problem = Problem.of(table, reader.track, labelled, classes, none_label, sample)
     if len(problem.named_classes) < 2 and not frozen:
-        only = (problem.classes or [problem.none_label])[0]
+        only = problem.classes[0] if problem.classes else problem.none_label
         if classes:
             raise FsqsError(f"--classes names only {only!r}. Give at least two classes, one on each line.")
         raise FsqsError(f"Every labelled row is {only!r}. Label a few rows of each of the other classes.")
@@ -225,7 +227,7 @@ def _several(given: Any) -> list[Any]:
 
 
 def _heads(given: Any) -> dict[str, Head]:
-    heads = {}
+    heads: dict[str, Head] = {}
     for one in _several(given):
         if isinstance(one, str | None):
             heads |= {name: as_head(name) for name in expanded([one or SAFE_HEAD])}
@@ -249,7 +251,9 @@ def _by_examples(
 ) -> tuple[Outcome, FewShotClassifier, Encoder, Vectors]:
     """Cross-validate every pair, and label with the best. Return its classifier, encoder and rows too."""
     count = len(problem.examples)
-    vectors = {key: preparation.embedded(problem, one) for key, one in {id(p.encoder): p.encoder for p in pairs}.items()}
+    vectors = {
+        key: preparation.embedded(problem, one) for key, one in {id(p.encoder): p.encoder for p in pairs}.items()
+    }
     models, candidates = [], []
     with progress("Cross-validating", len(pairs)) as advance:
         for pair in pairs:
@@ -291,14 +295,16 @@ def _by_model(problem: Problem, model: FrozenClassifier, encoder: Encoder, min_c
     rows = preparation.embedded(problem, encoder)
     unknown = 1 - model.none_[1].closeness(rows).best if model.none_ else None
     classes = list(map(str, model.classes_.tolist()))
-    return Outcome(problem, classes, model.probabilities_of_vectors(rows), unknown, min_confidence, "the saved classifier")
+    return Outcome(
+        problem, classes, model.probabilities_of_vectors(rows), unknown, min_confidence, "the saved classifier"
+    )
 
 
 def _check_sample(outcome: Outcome) -> None:
     is_sampled = np.isin(np.arange(len(outcome.confidence)), list(outcome.problem.audited))
-    if is_sampled.any() and not is_sampled.all():
-        if mannwhitneyu(outcome.confidence[is_sampled], outcome.confidence[~is_sampled]).pvalue < 1e-3:
-            log.warning(
-                "The audited rows are surer or less sure than the others, so they seem to be no random sample, and "
-                "the audit's figures may be far off. Draw one with `fsqs suggest --random`."
-            )
+    sampled, others = outcome.confidence[is_sampled], outcome.confidence[~is_sampled]
+    if len(sampled) and len(others) and mannwhitneyu(sampled, others).pvalue < 1e-3:
+        log.warning(
+            "The audited rows seem to be no random sample, as their confidence differs from the others'. The audit's "
+            "figures may be far off. Draw a sample with `fsqs suggest --random`."
+        )

@@ -58,7 +58,7 @@ def embedded(problem: Problem, encoder: Encoder) -> Vectors:
 
 def names_to_embed(problem: Problem, encoder: Encoder, head: Head, classes: Mapping[str, str] | None) -> Inputs | None:
     """Return the texts of the classes' names, if this head is to get them."""
-    if not reads_names(head, encoder, problem.named_classes, asked=classes is not None):
+    if not reads_names(head, encoder, problem.named_classes, listed=classes is not None, needed=problem.needs_names):
         return None
     return inputs_of(name_texts(problem.named_classes, classes or {}), None)
 

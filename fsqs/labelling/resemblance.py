@@ -61,7 +61,9 @@ def find_mismatch(
     return "harder" if _are_harder(confidence, weights, row_probabilities.max(1)) else None
 
 
-def _are_harder(confidence: NDArray[np.float64], weights: NDArray[np.float64] | None, of_rows: NDArray[np.float64]) -> bool:
+def _are_harder(
+    confidence: NDArray[np.float64], weights: NDArray[np.float64] | None, of_rows: NDArray[np.float64]
+) -> bool:
     """A one-sided rank test. Confidences that differ only far behind the decimal point are ties."""
     weights = np.ones(len(confidence)) if weights is None else weights
     ordered, own = np.sort(of_rows.round(2)), confidence.round(2)

@@ -106,6 +106,11 @@ class Problem:
         has_none = any(example.label == self.none_label for example in self.examples)
         return sorted([*self.classes, str(self.none_label)]) if len(self.classes) == 1 and has_none else self.classes
 
+    @property
+    def needs_names(self) -> bool:
+        """Whether some class has no example."""
+        return bool(set(self.classes) - {example.label for example in self.examples})
+
     def repeated_examples(self) -> dict[int, str]:
         """Return the label of each row to answer that repeats an example, unless the examples disagree on it."""
         items = self.items.tolist()
@@ -158,7 +163,9 @@ def _sample(audit: Table, spelling: Mapping[str, str]) -> list[Example]:
             *(counted(skipped, "row"), audit.name),
         )
     if stray := sorted({row.label for row in sample if fold(row.label) not in spelling}):
-        log.warning("These labels in %s are no class, so their rows count as wrong: %s.", audit.name, some_of(stray, 10))
+        log.warning(
+            "These labels in %s are no class, so their rows count as wrong: %s.", audit.name, some_of(stray, 10)
+        )
     return [Example(audit, row.row, spelling.get(fold(row.label), row.label)) for row in sample]
 
 

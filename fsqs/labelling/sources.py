@@ -61,15 +61,21 @@ class Reader:
         """Read the rows to label."""
         if self.has_files:
             if need_labels:
-                raise FsqsError(f"Give --examples, a folder with a folder per class, or --classes, to label {self.source}.")
+                raise FsqsError(
+                    f"Give --examples, a folder with a folder per class, or --classes, to label {self.source}."
+                )
             return self._folder(self.source, labelled=False)
         table = read_table(self.source, **asdict(self.reading), need_labels=False, need_domains=False)
         if need_labels and "label" not in table.used:
             try:
                 read_table(self.source, **asdict(self.reading), need_domains=False)
             except FsqsError as error:
-                raise FsqsError(f"{error} Without labels, give --examples or --classes, or run `fsqs suggest`.") from error
-        log.info("Reading %s.", " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items()))
+                raise FsqsError(
+                    f"{error} Without labels, give --examples or --classes, or run `fsqs suggest`."
+                ) from error
+        log.info(
+            "Reading %s.", " and ".join(f"the {role}s from the column {name!r}" for role, name in table.used.items())
+        )
         return table
 
     def labelled(self, source: Source, flag: str) -> Table:

@@ -11,12 +11,12 @@ import numpy as np
 
 from fsqs.classifier.coverage import check_count, choose_rows
 from fsqs.data.tables import Table, check_cells, write_table
+from fsqs.data.tables.class_list import Classes, read_classes
 from fsqs.encoding.encoder import Encoder
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.catalogue import SAFE_HEAD
 from fsqs.heads.framework.registry import as_head
 from fsqs.labelling import preparation
-from fsqs.labelling.class_list import Classes, read_classes
 from fsqs.labelling.rows import Problem
 from fsqs.labelling.sources import LABEL_COLUMN, Reader, Source, listed
 from fsqs.system.hardware import Hardware
@@ -95,7 +95,9 @@ def suggest(
         said = f"Drew {len(chosen):,} of {counted(len(problem.blank_rows), 'blank row')} at random."
         advice = "Label every one of them, and pass the file to `fsqs label` as --audit."
     else:
-        model = preparation.opened(encoder, reader.track, bool(described), Hardware(device, precision))
+        model = preparation.opened(
+            encoder, reader.track, problem.needs_names and known > 0, Hardware(device, precision)
+        )
         head, can_classify = as_head(SAFE_HEAD), known > 0 and len(problem.named_classes) > 1
         names = preparation.names_to_embed(problem, model, head, described) if can_classify else None
         if dry_run:
@@ -103,7 +105,9 @@ def suggest(
         # Each row stands for its item's first, so that spellings of one text are one row.
         vectors = preparation.embedded(problem, model)[np.unique(problem.items, return_index=True)[1][problem.items]]
         if can_classify:
-            chosen = preparation.fitted(problem, model, head, vectors, names, device).suggest(vectors[known:], count, seed=seed)
+            chosen = preparation.fitted(problem, model, head, vectors, names, device).suggest(
+                vectors[known:], count, seed=seed
+            )
         else:
             chosen = choose_rows(vectors[known:], count, vectors[:known], None, seed)
         if not len(chosen):

@@ -33,6 +33,7 @@ def summarise(outcome: Outcome) -> Iterator[str]:
         yield from _audit(outcome, outcome.audit)
     elif validation and len(validation.correct):
         yield from _expectation(outcome, validation)
+        yield from _untested(outcome.problem)
     elif outcome.chosen and outcome.problem.examples:
         yield from _wrapped(f"The accuracy is unknown, as no class has two different examples. {_HOW_TO_AUDIT}")
     else:
@@ -80,9 +81,12 @@ def _expectation(outcome: Outcome, validation: Validation) -> Iterator[str]:
         yield f"At confidence {least:g} or more: {_measured(validation.accuracy(least), 'held-out example')}"
     weighted = "" if validation.weights is None else ", weighted to the class proportions of the other rows"
     yield f"This is cross-validation on the examples{weighted}. --audit measures the rows themselves."
-    sizes = Counter(example.label for example in outcome.problem.examples)
+
+
+def _untested(problem: Problem) -> Iterator[str]:
+    sizes = Counter(example.label for example in problem.examples)
     for size, wording in ((1, "one example"), (0, "no example")):
-        if few := [name for name in outcome.problem.classes if sizes[name] == size]:
+        if few := [name for name in problem.classes if sizes[name] == size]:
             yield f"Classes with {wording}, which the estimate can't test: {some_of(few, 10)}."
 
 
@@ -104,7 +108,9 @@ def _audit(outcome: Outcome, audit: Audit) -> Iterator[str]:
 def _suspects(problem: Problem, validation: Validation) -> Iterator[str]:
     order = np.argsort(-validation.suspicion, kind="stable")
     # Being far from the other examples is no sign of a wrong label.
-    order = order[(validation.suspicion[order] > np.log(_SUSPECT_ODDS)) & (validation.answers[order] != problem.none_label)]
+    order = order[
+        (validation.suspicion[order] > np.log(_SUSPECT_ODDS)) & (validation.answers[order] != problem.none_label)
+    ]
     if not len(order):
         return
     yield ""

@@ -10,9 +10,7 @@ from fsqs.data.hub import HUB_PREFIX
 from fsqs.data.spelling import merge_spellings
 from fsqs.data.tables.cells import SURROGATE, as_name, quoted
 from fsqs.data.tables.columns import Column, find_columns
-from fsqs.data.tables.decoding import read_text
 from fsqs.data.tables.formulas import unguard
-from fsqs.data.tables.limits import check_size
 from fsqs.data.tables.notices import give_notices
 from fsqs.data.tables.roles import Wanted
 from fsqs.data.tables.sources import read_sheet
@@ -84,33 +82,6 @@ def read_listing(
             if not column[row].strip():
                 raise FsqsError(f"{path}, row {number} has no {role}. Fill it in, or remove the row.")
         yield values["file"][row].strip(), values["label"][row], values["domain"][row] if "domain" in values else ""
-
-
-def read_classes(source: str | Path, encoding: str | None = None) -> dict[str, str]:
-    """Read classes with their descriptions, which may be "": a .txt file with a class a line, or a table."""
-    path = user_path(source)
-    if not path.is_file():
-        raise FsqsError(f"There is no file {source}. It should list the classes, one a line.")
-    if path.suffix.lower() in (".txt", ""):
-        check_size(path.name, path.stat().st_size, unpacked=False)
-        names = read_text(path, encoding).splitlines()
-        descriptions = [""] * len(names)
-    else:
-        wanted = Wanted({"name": None, "description": None}, required=())
-        sheet = tidy(read_sheet(str(path), wanted, None, encoding))
-        values = {role: _values(sheet, role, columns) for role, columns in find_columns(sheet, wanted).items()}
-        if "name" not in values:
-            raise FsqsError(f"{path.name} needs a column headed 'name', and may have one headed 'description'.")
-        names, descriptions = values["name"], values.get("description", [""] * len(values["name"]))
-    classes: dict[str, str] = {}
-    for name, text in zip(merge_spellings(names, f"{path.name}: classes"), map(str.strip, descriptions), strict=True):
-        if name is None and text:
-            raise FsqsError(f"{path.name} has a description with no class: {text[:60]!r}. Name its class.")
-        if name and classes.setdefault(name.strip(), text) != text:
-            raise FsqsError(f"{path.name} describes the class {name!r} twice. Keep one description.")
-    if not classes:
-        raise FsqsError(f"{path.name} lists no classes. Write one a line.")
-    return classes
 
 
 def _values(sheet: Sheet, role: str, columns: list[Column]) -> list[str]:

@@ -1,14 +1,16 @@
 """Reading the classes' names and descriptions."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fsqs.data.spelling import fold
-from fsqs.data.tables.cells import as_name, count_filled, quoted
+from fsqs.data.tables.cells import as_name, count_filled, quoted, trimmed
 from fsqs.data.tables.decoding import read_text
+from fsqs.data.tables.limits import check_size
 from fsqs.data.tables.roles import SYNONYMS, Wanted, heading_key
 from fsqs.data.tables.sources import read_sheet
 from fsqs.errors import FsqsError
@@ -16,11 +18,11 @@ from fsqs.system.locations import user_path
 
 Classes = str | Path | Sequence[Any] | Mapping[Any, str | None]
 
-_NAMES = ("name", "names", "classes", "categories", "intents", "intent name", "label", *SYNONYMS["label"])
-_DESCRIPTIONS = ("description", "descriptions", "definition", "meaning", "explanation", "details", "desc")
+_NAMES = ("name", *SYNONYMS["name"], "names", "classes", "labels", "categories", "intents")
+_DESCRIPTIONS = ("description", *SYNONYMS["description"], "descriptions")
 
 
-def read_classes(given: Classes, encoding: str | None) -> dict[str, str]:
+def read_classes(given: Classes, encoding: str | None = None) -> dict[str, str]:
     """Map each class to its description, which may be empty. `given` is a file, a list or a dict."""
     if isinstance(given, str | Path):
         where, pairs = str(given), _pairs_in(user_path(given), encoding)
@@ -32,9 +34,8 @@ def read_classes(given: Classes, encoding: str | None) -> dict[str, str]:
         name, description = (as_name(cell).strip() for cell in pair)
         if description and not fold(name):
             raise FsqsError(f"In {where}, the description {quoted([description])} has no name. Give it one.")
-        if fold(name):
-            name = spelling.setdefault(fold(name), name)
-            classes[name] = " ".join(dict.fromkeys(filter(None, (classes.get(name), description))))
+        if fold(name) and classes.setdefault(spelling.setdefault(fold(name), name), description) != description:
+            raise FsqsError(f"{where} describes the class {name!r} twice. Keep one description.")
     if not classes:
         raise FsqsError(f"{where} names no class. Write one class a line.")
     return classes
@@ -43,7 +44,7 @@ def read_classes(given: Classes, encoding: str | None) -> dict[str, str]:
 def _pairs_in(path: Path, encoding: str | None) -> Iterable[tuple[Any, Any]]:
     if not path.is_file():
         raise FsqsError(f"There is no file {path}. --classes takes a file that has one class a line.")
-    grid: list[list[Any]] = []
+    check_size(path.name, path.stat().st_size, unpacked=False)
     if path.suffix.lower() == ".json":
         with suppress(ValueError, RecursionError):  # the table reader says what is wrong with it
             content = json.loads(read_text(path, encoding))
@@ -53,14 +54,12 @@ def _pairs_in(path: Path, encoding: str | None) -> Iterable[tuple[Any, Any]]:
                 return [(name, "") for name in content]
     elif path.suffix.lower() in ("", ".txt"):
         lines = [line.split("\t", 1) for line in read_text(path, encoding).splitlines() if line.strip()]
-        grid = lines if not lines or len(lines[0]) > 1 or not _is_header(lines[0][0].split(","), 2) else []
-        if not lines:
-            return []
-    if not grid:
-        sheet = read_sheet(str(path), Wanted({"text": "description", "label": "name"}, ("label",)), None, encoding)
-        # The reader looks for a header. Where there is none, what it took for one is a class, as are the rows above.
-        above = [] if _is_header(sheet.columns, 1) else [*map(list, sheet.above)]
-        grid = [row for row in [*above, sheet.columns, *sheet.rows] if count_filled(row)]
+        if not lines or not _is_header(re.split("[,;\t]", "\t".join(lines[0])), 2):
+            return [(line[0], "".join(line[1:])) for line in lines]
+    sheet = read_sheet(str(path), Wanted({"name": None, "description": None}, required=()), None, encoding)
+    # The reader looks for a header. Where there is none, what it took for one is a class, as are the rows above.
+    above = [] if _is_header(sheet.columns, 1) else sheet.above
+    grid = [list(row) for row in [*above, sheet.columns, *sheet.rows] if count_filled(row)]
     return _named_columns(path, grid) if grid else []
 
 
@@ -69,7 +68,7 @@ def _is_header(row: Sequence[Any], least: int) -> bool:
 
 
 def _named_columns(path: Path, grid: list[list[Any]]) -> list[tuple[Any, Any]]:
-    keys = list(map(heading_key, grid[0]))
+    keys = list(map(heading_key, trimmed(grid[0])))
     name = next((keys.index(key) for key in _NAMES if key in keys), None)
     description = next((keys.index(key) for key in _DESCRIPTIONS if key in keys), None)
     if name is not None or description is not None:
