@@ -11,6 +11,7 @@ from .data.pool import Inputs as Inputs, Pool as Pool
 from .encoding.encoder import Encoded as Encoded, Encoder as Encoder
 from .errors import FsqsError as FsqsError, UnavailableError as UnavailableError
 from .estimator import FewShotClassifier as FewShotClassifier
+from .exchange import export_episodes as export_episodes, import_predictions as import_predictions
 from .heads.framework.base import EpisodeHead as EpisodeHead, Head as Head
 from .heads.framework.catalogue import Traits as Traits
 from .heads.framework.conformance import HeadCheckError as HeadCheckError, check_head as check_head
@@ -25,4 +26,5 @@ from .labelling.validation import Validation as Validation, validate as validate
 from .report.results import Results as Results
 from .system.hardware import Hardware as Hardware
 from .tracks import DataRequest as DataRequest, Flag as Flag, Track as Track
+from .tuning import tune as tune
 from .version import __version__ as __version__

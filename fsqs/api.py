@@ -61,29 +61,15 @@ def run(
     return Results(study.state.cells, study.state.missing)
 
 
-def plan(
-    suite: str | Path | None = None,
-    *,
-    out: str | Path | None = None,
-    device: str = "auto",
-    data_dir: str | Path | None = None,
-    skip: str | Sequence[str] = (),
-    train_episodes: int | None = None,
-    **keys: Any,
-) -> "Study":
+def plan(suite: str | Path | None = None, *, out: str | Path | None = None, **keys: Any) -> "Study":
     """Do all of `run` that embeds, computes and writes nothing."""
     from fsqs.benchmark.study import Study
-    from fsqs.benchmark.suite import grid_requests, suite_requests, without
+    from fsqs.benchmark.suite import read_suite, requests_of
 
-    folder = Path(data_dir) if data_dir else None
-    if suite:
-        requests = suite_requests(Path(suite).expanduser(), keys, folder, device, train_episodes)
-    elif train_episodes or skip:
-        raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
-    else:
-        requests = grid_requests(keys, folder, device)
-    requests = without(requests, [skip] if isinstance(skip, str) else skip)
-    return Study(requests, Path(out).expanduser() if out else None, keep_going=bool(suite))
+    path = Path(suite).expanduser() if suite else None
+    if path and read_suite(path).tuning is not None:
+        raise FsqsError(f"{path} has a [tuning] table. Run it with `fsqs tune`, or remove the table.")
+    return Study(requests_of(path, **keys), Path(out).expanduser() if out else None, keep_going=bool(suite))
 
 
 def evaluate(
@@ -156,7 +142,7 @@ def load_dataset(name: str | Path, *, data_dir: str | Path | None = None, seed: 
     """Read a dataset.
 
     Args:
-        name: A built-in name, a table, an .npz file, a folder of images or `hf:ORG/NAME`, with any `(key=value)`.
+        name: A built-in name, a table, a file of vectors, a folder of images or `hf:ORG/NAME`, with any `(key=value)`.
         data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
         seed: Seeds the sample that `per_class` takes, and any corruptions.
         **settings: The dataset's settings, such as `split`, `per_class` and `label_column`.

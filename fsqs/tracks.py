@@ -47,6 +47,13 @@ class DataRequest:
     """Other datasets, with commas between, whose items are left out of this one."""
     blank_label: str | None = None
     """A label, such as -1, that marks a table's row as having none."""
+    vector_column: str | None = None
+    """The column or array that holds ready-made vectors."""
+    label_file: str | None = None
+    """The labels of a file that holds only vectors."""
+    class_split: str | None = None
+    """`val` or `test`: one of two halves of the classes, which `class_seed` draws."""
+    class_seed: int = 0
 
     def refuse(self, *settings: str) -> None:
         """Refuse those of `settings` that were given, as they mean nothing for this dataset."""

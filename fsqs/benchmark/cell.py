@@ -81,6 +81,10 @@ class CellRecord:
     environment: dict[str, str] = field(default_factory=dict)
     head_alias: str = ""
     head_warning: str = ""
+    class_split: str | None = None
+    source: dict[str, Any] = field(default_factory=dict)
+    """The dataset's name or path and its settings, with which to read its texts or images again."""
+    inputs_digest: str = ""
 
     @classmethod
     def draft(
@@ -95,6 +99,7 @@ class CellRecord:
             modality=pool.inputs.modality,
             split=pool.split,
             per_class=pool.per_class,
+            class_split=pool.class_split,
             data_digest=pool.digest,
             protocol=protocol,
             encoder=encoder,
@@ -102,6 +107,16 @@ class CellRecord:
             head=name,
             head_fingerprint=head,
         )
+
+    @property
+    def title(self) -> str:
+        """The dataset's name, with the half of its classes if it is one."""
+        return f"{self.dataset} ({self.class_split})" if self.class_split else self.dataset
+
+    @property
+    def imported(self) -> bool:
+        """Whether the answers were made outside fsqs."""
+        return "imported" in self.head_fingerprint
 
     @property
     def exam_key(self) -> str:
@@ -163,8 +178,10 @@ class Cell:
         return metrics.accuracy(self.episodes.query_labels, self.answers.predictions)
 
     @cached_property
-    def calibration_error(self) -> float:
-        """The expected calibration error over all the known queries."""
+    def calibration_error(self) -> float | None:
+        """The expected calibration error over all the known queries. Imported answers may have no confidences."""
+        if np.isnan(self.answers.confidence).any():
+            return None
         truth = self.episodes.query_labels
         correct = truth == self.answers.predictions
         return metrics.calibration_error(correct[truth >= 0], self.answers.confidence[truth >= 0])

@@ -1,4 +1,4 @@
-"""The run folder. Every file appears whole or not at all, and a finished cell is never replaced.
+"""The run folder. Every file appears whole or not at all, and a computed cell is never replaced.
 
 run.json              the format's version
 episodes/KEY.npz      rows, labels and domains, shared by cells
@@ -91,6 +91,11 @@ class RunFolder:
             self._write_arrays(f"cells/{record.key}", cell.answers.arrays())
             write_json(self.path / "cells" / f"{record.key}.json", record.to_json())
         (self.path / "unfinished" / f"{record.key}.npz").unlink(missing_ok=True)
+
+    def remove(self, key: str) -> None:
+        """Take back an imported cell."""
+        for suffix in (".json", ".npz"):
+            (self.path / "cells" / f"{key}{suffix}").unlink(missing_ok=True)
 
     def write_unfinished(self, key: str, answers: Answers) -> None:
         """Keep a cell's answers so far."""

@@ -23,7 +23,12 @@ def former_keys(record: CellRecord, head: "HeadSpec") -> list[str]:
     meaning, protocol = record.head_fingerprint, record.protocol
     rebatched = protocol.ways * protocol.queries > _BATCH and _BATCHED_BY_POSITION.search(meaning["head"])
     # That release could run a file with another file's neighbours.
-    if "version" in meaning or rebatched or head.made is not None or (head.file and head.file.neighbours):
+    if (
+        meaning.keys() & {"version", "tuned"}
+        or rebatched
+        or head.made is not None
+        or (head.file and head.file.neighbours)
+    ):
         return []
     code = [head.source, *head.package_sources()]
     names = [head.name] if "code" in meaning else [head.name, meaning["head"]]

@@ -52,7 +52,12 @@ Grid = create_model("Grid", __config__=ConfigDict(extra="forbid", strict=True, a
 """Datasets × encoders × protocols × heads × seeds. A key that takes a list takes a single value too."""
 _GRIDS: Any = list[Grid]  # type: ignore[valid-type]
 Suite = create_model(
-    "Suite", __base__=Grid, version=(int, VERSION), grid=(_GRIDS, []), models=(dict[str, dict[str, Any]], {})
+    "Suite",
+    __base__=Grid,
+    version=(int, VERSION),
+    grid=(_GRIDS, []),
+    models=(dict[str, dict[str, Any]], {}),
+    tuning=(dict[str, Any] | None, None),
 )
 """Its own keys are the defaults of its `[[grid]]` blocks or, with none, its one grid."""
 

@@ -77,9 +77,9 @@ class Job:
 
     def model_path(self, state: RunState) -> Path:
         """Return where a suite's model is trained."""
-        if state.folder is None:
+        if state.models is None:
             raise FsqsError("A suite that trains models needs --out, to keep them in.")
-        return state.folder.path / "models" / self.model_folder
+        return state.models / self.model_folder
 
     def ready_encoder(self, state: RunState) -> Encoder | None:
         """Return the encoder. If it is a suite's model, that must be trained by now."""

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from fsqs.benchmark.cell import CellRecord, EpisodeSet
 from fsqs.benchmark.job import Evaluation, Job
+from fsqs.benchmark.pools import PoolRequest, source_of
 from fsqs.benchmark.request import Request
+from fsqs.benchmark.same_rows import with_shared_identities
 from fsqs.benchmark.state import RunState
-from fsqs.data.datasets import open_dataset, open_splits
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import Vectors
 from fsqs.encoding.encoder import Encoder
@@ -33,10 +35,12 @@ class Planner:
         self.state = state
         self._kept: dict[Any, Any] = {}
         self._jobs: dict[tuple[Pool, str, str], Job] = {}
+        self._paired: dict[Pool, Pool] = {}
 
     def plan(self, requests: list[Request]) -> list[Job]:
         """Return the jobs that remain. No model is loaded, and nothing is embedded."""
         with progress("Planning", len(requests)) as advance:
+            self._paired = with_shared_identities(self._feature_files(requests))
             for request in requests:
                 with self.state.catching(request, request.heads):
                     self._add(request)
@@ -45,19 +49,20 @@ class Planner:
 
     def _add(self, request: Request) -> None:
         pool = self._pool(request)
+        pool = self._paired.get(pool, pool)
         settings = tuple((key, tuple(v) if isinstance(v, list) else v) for key, v in request.protocol.items())
         sampler = self._once(_sampler, pool, request.data.seed, settings)
         protocol = sampler.protocol
         job, vectors = self._job(request, pool, protocol)
         if protocol.names:
             vectors = {**vectors, "names": names_digest(pool, job.encoder)}
-        todo = []
+        todo, source = [], source_of(request.data) if request.pool is None else {}
+        inputs_digest = self._once(_inputs_digest, pool)
         for head in request.heads:
-            record = CellRecord.draft(
-                pool, protocol, job.name, vectors, head.name, self._once(HeadSpec.fingerprint, head)
-            )
+            record = CellRecord.draft(pool, protocol, job.name, vectors, head.name, self._once(head.fingerprint))
             record = replace(record, request_key=request.key(head), head_alias=head.alias)
-            if self.state.claim(record, head):
+            record = replace(record, source=source, inputs_digest=inputs_digest)
+            if self.state.claim(request, head, record):
                 with self.state.catching(request, [head]):
                     _check_fit(head, job, protocol)
                     todo.append((head, record))
@@ -66,10 +71,14 @@ class Planner:
             job.evaluations.append(Evaluation(request, self._once(EpisodeSet.draw, sampler), heads, records))
 
     def _pool(self, request: Request) -> Pool:
-        splits = request.protocol.get("support_split"), request.protocol.get("query_split")
-        if request.pool is not None or not all(splits):
-            return self._once(open_dataset, request.data, request.pool)
-        return self._once(open_splits, request.data, *splits, "unknown_classes" not in request.protocol)
+        return self._once(PoolRequest.open, PoolRequest.of(request)) if request.opened is None else request.opened
+
+    def _feature_files(self, requests: list[Request]) -> list[Pool]:
+        pools: dict[Pool, None] = {}
+        for request in (request for request in requests if request.pool is None and request.encoder is None):
+            with suppress(Exception):  # it is reported when its request is planned
+                pools[self._pool(request)] = None
+        return [pool for pool in pools if isinstance(pool.inputs, Vectors)]
 
     def _job(self, request: Request, pool: Pool, protocol: Protocol) -> tuple[Job, dict[str, Any]]:
         modality, hardware = pool.inputs.modality, request.hardware
@@ -108,6 +117,10 @@ class Planner:
         return self._kept[key]
 
 
+def _inputs_digest(pool: Pool) -> str:
+    return pool.inputs.digest()
+
+
 def _sampler(pool: Pool, seed: int, settings: tuple[tuple[str, Any], ...]) -> Sampler:
     return Sampler.for_pool(pool, seed=seed, **dict(settings))
 
@@ -122,5 +135,7 @@ def _check_fit(head: HeadSpec, job: Job, protocol: Protocol) -> None:
         raise FsqsError(f"{head.name} needs the class names. Add --names.")
     if not protocol.shots and not made.uses_names:
         raise FsqsError(f"{head.name} can't use class names, so it needs --shots 1 or more. Try names+{head.name}.")
+    if made.needs_texts and job.pool.inputs.modality != "text":
+        raise FsqsError(f"{head.name} reads texts, and {job.pool.name} has none. Choose another head.")
     if made.needs_inputs and not (job.encoder and job.encoder.tunable):
         raise FsqsError(f"{head.name} tunes the encoder, so it needs one made by `fsqs train --method erm`.")

@@ -14,7 +14,7 @@ from fsqs.system.settings import with_later_changes
 from fsqs.tracks import DataRequest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
     """Some heads on one dataset, protocol and encoder."""
 
@@ -33,6 +33,8 @@ class Request:
     """How to train the encoder, if a suite defines it."""
     group: str = ""
     """The part of its suite, by which it can be skipped."""
+    opened: Pool | None = None
+    """The pool as it is to be used, if the dataset has been read already."""
 
     def key(self, head: HeadSpec) -> str:
         """Name a cell by what was asked for, as there may be no data to hash."""

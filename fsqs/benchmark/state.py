@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from fsqs.benchmark.answers import Answers
 from fsqs.benchmark.cell import Cell, CellRecord, MissingCell
@@ -21,13 +22,15 @@ log = logging.getLogger(__name__)
 class RunState:
     """The finished and missing cells of one command."""
 
-    def __init__(self, folder: RunFolder | None, keep_going: bool) -> None:
+    def __init__(self, folder: RunFolder | None, keep_going: bool, models: Path | None = None) -> None:
         """With `keep_going`, as in a suite, a dataset or encoder that fails is recorded. Otherwise it raises."""
         self.folder, self.keep_going = folder, keep_going
+        self.models = models or (folder.path / "models" if folder else None)
         self.reused = 0
         self.errors: list[Exception] = []
         self._cells: dict[str, Cell | None] = {}
         self._missing: dict[str, MissingCell] = {}
+        self._planned: dict[tuple[Request, HeadSpec], CellRecord] = {}
         self._filled: list[str] = []
         self._writing = False
 
@@ -41,8 +44,19 @@ class RunState:
         """The cells with no result."""
         return list(self._missing.values())
 
-    def claim(self, record: CellRecord, head: HeadSpec) -> bool:
+    def planned(self, request: Request, head: HeadSpec) -> CellRecord:
+        """Return the record that was drafted for one of a request's heads."""
+        return self._planned[request, head]
+
+    def outcome(self, request: Request, head: HeadSpec) -> Cell | MissingCell:
+        """Return what came of it, once the run is over."""
+        key = self.planned(request, head).key
+        drafts = (record.request_key for record in self._planned.values() if record.key == key)
+        return self._cells[key] or next(self._missing[asked] for asked in drafts if asked in self._missing)
+
+    def claim(self, request: Request, head: HeadSpec, record: CellRecord) -> bool:
         """Say whether a cell has to be computed: it is neither in the folder nor planned already."""
+        self._planned[request, head] = record
         if record.key in self._cells:
             return False
         self._cells[record.key] = None

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 class Study:
     """Making one reads the data and the run folder. Nothing is embedded or written until `run`."""
 
-    def __init__(self, requests: list[Request], out: Path | None, keep_going: bool) -> None:
-        self.state = RunState(RunFolder.for_writing(out) if out else None, keep_going)
+    def __init__(self, requests: list[Request], out: Path | None, keep_going: bool, models: Path | None = None) -> None:
+        self.state = RunState(RunFolder.for_writing(out) if out else None, keep_going, models)
         self.jobs = Planner(self.state).plan(requests)
         self._hardware = {request.hardware for request in requests}
 
@@ -43,14 +43,15 @@ class Study:
     def preview(self) -> Iterator[str]:
         """Describe the cells that remain, and how much is left to embed."""
         for job in self.jobs:
-            yield f"{job.pool.name}, {job.name}: {self._work(job)}"
+            yield f"{job.pool.name}, {job.name}: {self.work(job)}"
             for evaluation in job.evaluations:
                 protocol, heads = evaluation.records[0].protocol, ", ".join(head.name for head in evaluation.heads)
                 yield f"  {protocol.describe()}, seed {protocol.seed}: {heads}"
         todo, state = sum(job.cells for job in self.jobs), self.state
         yield f"Cells: {todo:,} to compute, {state.reused:,} finished, {len(state.missing):,} that can't run."
 
-    def _work(self, job: Job) -> str:
+    def work(self, job: Job) -> str:
+        """Say what a job has to train or embed."""
         if job.training:
             finished = self.state.folder and job.training.finished(job.model_path(self.state))
             return "trained" if finished else "to be trained"

@@ -24,7 +24,27 @@ from fsqs.tracks import DataRequest, tracks, training_track
 DEFAULT_HEADS = ("proto", "tp")
 
 
-def grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -> list[Request]:
+def requests_of(
+    suite: Path | None,
+    *,
+    device: str = "auto",
+    data_dir: str | Path | None = None,
+    skip: str | Sequence[str] = (),
+    train_episodes: int | None = None,
+    **keys: Any,
+) -> list[Request]:
+    """Expand the arguments of `fsqs.run`."""
+    folder = Path(data_dir) if data_dir else None
+    if suite:
+        requests = _suite_requests(suite, keys, folder, device, train_episodes)
+    elif train_episodes or skip:
+        raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
+    else:
+        requests = _grid_requests(keys, folder, device)
+    return _without(requests, [skip] if isinstance(skip, str) else skip)
+
+
+def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -> list[Request]:
     """Check and expand the keys that flags or keywords gave."""
     grid = {"heads": DEFAULT_HEADS, **given(validated(Grid, keys))}
     if "datasets" not in grid:
@@ -32,11 +52,11 @@ def grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -
     return list(_Expander(None, data_dir, device).expand(grid, {}))
 
 
-def suite_requests(
+def _suite_requests(
     path: Path, overrides: Mapping[str, Any], data_dir: Path | None, device: str, train_episodes: int | None
 ) -> list[Request]:
     """Check a whole suite, and expand it. Those of `overrides` that aren't None replace every grid's keys."""
-    suite, replaced = validated(Suite, _read(path), str(path)), given(validated(Grid, overrides))
+    suite, replaced = read_suite(path), given(validated(Grid, overrides))
     budget = {"episodes": train_episodes, "validation_episodes": min(train_episodes, 100)} if train_episodes else {}
     models = {name: {**settings, **budget} for name, settings in suite.models.items()}
     for name, settings in models.items():
@@ -55,7 +75,7 @@ def suite_requests(
     return requests
 
 
-def without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
+def _without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
     """Leave out the requests whose dataset, encoder or group has one of these names."""
     names = [{request.data.source, request.group, parse_name(request.encoder or "")[0]} - {""} for request in requests]
     for name in skipped:
@@ -64,7 +84,8 @@ def without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
     return [request for request, some in zip(requests, names, strict=True) if some.isdisjoint(skipped)]
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_suite(path: Path) -> Any:
+    """Read a suite, and check its keys."""
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -72,7 +93,7 @@ def _read(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise FsqsError(f"The suite {path} is not TOML in UTF-8: {error}") from error
     check_version(f"The suite {path}", content.get("version", VERSION), VERSION)
-    return content
+    return validated(Suite, content, str(path))
 
 
 @contextmanager
@@ -112,23 +133,12 @@ class _Expander:
         settings = {key: grid[key] for key in DATASET_SETTINGS if key in grid}
         for dataset, seed, encoder in product(grid["datasets"], grid.get("seeds", [0]), grid.get("encoders", [None])):
             with blaming("datasets"):
-                data, pool = self._dataset(dataset, seed, settings)
+                data, pool = dataset_request(dataset, self.suite, self.data_dir, seed, settings)
             with blaming("encoders"):
                 request = self._with_encoder(
                     Request(data, {}, heads, hardware, pool, group=grid.get("group", "")), encoder
                 )
             yield from (replace(request, protocol=protocol) for protocol in protocols)
-
-    def _dataset(self, dataset: Any, seed: int, settings: Mapping[str, Any]) -> tuple[DataRequest, Pool | None]:
-        if isinstance(dataset, Pool):
-            return DataRequest(dataset.name, seed=seed, **settings), dataset
-        data = parse_dataset(_name(dataset, "a dataset's name or path, or a Pool"), self.data_dir, seed, settings)
-        if not any(data.source in track.datasets for track in tracks()):
-            data = replace(data, source=self._beside(data.source))
-        located(data)
-        if data.classes:
-            data = replace(data, classes=self._beside(data.classes))
-        return data, None
 
     def _with_encoder(self, request: Request, encoder: Any) -> Request:
         if encoder is None:
@@ -143,15 +153,32 @@ class _Expander:
         if not self.suite:
             return replace(request, encoder=text)
         known = any(name in track.encoders for track in tracks())
-        location = with_settings(name if known else self._beside(name), settings)
+        location = with_settings(name if known else _beside(self.suite, name), settings)
         # A model that can't be fetched is no fault of the file: its cells are reported as not run.
         with suppress(UnavailableError):
             modality = request.pool.inputs.modality if request.pool else track_of(located(request.data)).modality
             open_encoder(location, modality, request.hardware)
         return replace(request, encoder=text, encoder_source=location)
 
-    def _beside(self, name: str) -> str:
-        return str(self.folder / name) if self.suite and (self.folder / name).exists() else name
+
+def dataset_request(
+    dataset: Any, suite: Path | None, data_dir: Path | None, seed: int, settings: Mapping[str, Any]
+) -> tuple[DataRequest, Pool | None]:
+    """Check one of a grid's datasets. If it is a pool, that is returned too."""
+    if isinstance(dataset, Pool):
+        return DataRequest(dataset.name, seed=seed, **settings), dataset
+    data = parse_dataset(_name(dataset, "a dataset's name or path, or a Pool"), data_dir, seed, settings)
+    if not any(data.source in track.datasets for track in tracks()):
+        data = replace(data, source=_beside(suite, data.source))
+    located(data)
+    files: dict[str, Any] = {
+        key: _beside(suite, name) for key in ("classes", "label_file") if (name := getattr(data, key))
+    }
+    return replace(data, **files), None
+
+
+def _beside(suite: Path | None, name: str) -> str:
+    return str(suite.parent / name) if suite and (suite.parent / name).exists() else name
 
 
 def _name(value: Any, expected: str) -> str:

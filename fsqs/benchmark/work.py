@@ -18,8 +18,8 @@ from fsqs.data.pool import Pool, Rows
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.encoder import Encoder
 from fsqs.encoding.names import name_vectors
-from fsqs.encoding.sources import VectorTable
-from fsqs.episodes.sampler import Episodes
+from fsqs.encoding.sources import VectorTable, WithTexts
+from fsqs.episodes.sampler import REST, Episodes
 from fsqs.errors import FsqsError
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.registry import HeadSpec, settings_of
@@ -72,6 +72,8 @@ def score_in_turn(
         source = encoder.task_source(pool) if afresh and encoder else table
         assert source is not None
         truncated, started = source.truncated(episodes.rows()), [begun[index] for index in chosen] if begun else ()
+        if any(heads[index].needs_texts for index in chosen):
+            source = WithTexts(source, pool.inputs, (*pool.class_names, REST))
         for place, answers in answer_in_turn(source, episodes, [heads[index] for index in chosen], device, started):
             index = chosen[place]
             record = replace(

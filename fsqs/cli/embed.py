@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 
 @o.also_takes(o.dataset_flags, o.encoder_flags)
 def embed(
-    dataset: Annotated[str, Option(help=o.DATASET)],
+    dataset: Annotated[list[str], Option(help=o.DATASET)],
     out: Annotated[Path, Option(help="The .npz file to write.")],
-    encoder: Annotated[str | None, Option(help=o.ENCODER)] = None,
+    encoder: Annotated[list[str] | None, Option(help=o.ENCODER)] = None,
     seed: o.Seed = 0,
     data_dir: o.DataDir = None,
     device: o.Device = "auto",
@@ -36,10 +36,11 @@ def embed(
     if out.suffix.lower() != ".npz":
         raise FsqsError(f"--out must end in .npz, as in {out.stem or 'vectors'}.npz.")
     refuse_existing(out, overwrite or dry_run)
-    pool = load_dataset(dataset, data_dir=data_dir, seed=seed, **o.among(flags, o.dataset_flags()))
+    chosen = o.only(encoder, "--encoder") if encoder else None
+    pool = load_dataset(o.only(dataset, "--dataset"), data_dir=data_dir, seed=seed, **o.among(flags, o.dataset_flags()))
     if pool.inputs.modality == "vectors":
         raise FsqsError(f"{pool.name} holds vectors already.")
-    [name] = o.encoders_of([encoder or default_encoder(pool)], flags)
+    [name] = o.encoders_of([chosen or default_encoder(pool)], flags)
     model = load_encoder(name, modality=pool.inputs.modality, device=device, precision=precision or "fp32")
     model.check(pool)
     if dry_run:

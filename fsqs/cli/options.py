@@ -17,7 +17,7 @@ from fsqs.tracks import Flag, tracks
 Command = TypeVar("Command", bound=Callable[..., None])
 Flags = Mapping[str, Flag]
 
-DATASET = "A built-in name, a table, an .npz of vectors, a folder of images or texts, or hf:ORG/NAME."
+DATASET = "A built-in name, a table, a file of vectors, a folder of images or texts, or hf:ORG/NAME."
 ENCODER = "A short name, a hub id, a folder or openai:MODEL, with any (key=value). Default: minilm for text."
 DataDir = Annotated[Path | None, Option(help="Holds a folder per dataset. Default: FSQS_DATA_DIR.")]
 Seed = Annotated[int, Option(help="Seeds all that is random.")]
@@ -35,6 +35,10 @@ DATASET_FLAGS: Flags = {
     "blank_label": Flag(str, "A label, such as -1, that marks a table's row as having none."),
     "classes": Flag(str, "A table with a name and a description of each class, for --names."),
     "exclude": Flag(str, "Leave out the rows that these other datasets have too."),
+    "vector_column": Flag(str, "The column or array that holds ready-made vectors."),
+    "label_file": Flag(str, "The labels of a file of vectors: an .npy, a table, or a label a line."),
+    "class_split": Flag(str, "val or test: one half of the classes, as `fsqs tune` splits them."),
+    "class_seed": Flag(int, "Seeds the halves of the classes. Default: 0."),
     "encoding": Flag(str, "A text file's character encoding, such as cp1252. Default: detected."),
 }
 
@@ -123,10 +127,18 @@ def encoders_of(encoders: Iterable[str], flags: Mapping[str, Any]) -> list[str]:
     return named
 
 
-def names(text: str | None) -> list[str] | None:
-    """Split a flag's list at the commas that are outside brackets."""
-    if text is None:
+def only(values: list[str], flag: str) -> str:
+    """Refuse several values of a flag that adds up elsewhere, where a command makes one thing."""
+    if len(set(values)) > 1:
+        raise FsqsError(f"This command takes one {flag}, and got {', '.join(values)}. Run it once for each.")
+    return values[0]
+
+
+def names(given: str | list[str] | None) -> list[str] | None:
+    """Split a flag's list, or those of a repeated flag, at the commas that are outside brackets."""
+    if given is None:
         return None
+    text = given if isinstance(given, str) else ",".join(given)
     found = list(dict.fromkeys(filter(None, split_outside_brackets(text, ","))))
     if not found:
         raise FsqsError("A list of names is empty. Give at least one, with commas between them.")

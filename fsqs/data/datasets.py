@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from fsqs.data.class_names import described
+from fsqs.data.class_split import half_of_classes
+from fsqs.data.features import arrays
+from fsqs.data.features.files import read_feature_file
+from fsqs.data.features.table import read_vector_table
 from fsqs.data.joining import joined, without_items_of
 from fsqs.data.pool import Pool
-from fsqs.data.vectors import read_npz
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
 from fsqs.system.locations import data_dir, user_path
 from fsqs.system.naming import parse_name, split_outside_brackets
@@ -19,11 +22,8 @@ from fsqs.tracks import DataRequest, Track, tracks
 DATASET_SETTINGS = {
     name: kind for name, kind in get_type_hints(DataRequest).items() if name not in ("source", "data_dir", "seed")
 }
-_FOR_READERS = [
-    name
-    for name in DATASET_SETTINGS
-    if name not in ("per_class", "drop_small_classes", "download", "exclude", "classes")
-]
+_FOR_ANY_POOL = ("per_class", "drop_small_classes", "download", "exclude", "classes", "class_split", "class_seed")
+_FOR_READERS = [name for name in DATASET_SETTINGS if name not in _FOR_ANY_POOL]
 
 
 def parse_dataset(text: str, folder: Path | None, seed: int, settings: Mapping[str, Any]) -> DataRequest:
@@ -46,7 +46,7 @@ def located(request: DataRequest) -> DataRequest:
         return replace(request, source=str(request.data_dir / source))
     if Path(source).suffix or "/" in source or "\\" in source:
         raise UnavailableError(f"There is no file or folder {source}. Check the path; write hf:ORG/NAME for the hub.")
-    raise unknown_name("dataset", source, builtin, "A table, an .npz file or a folder of images works too.")
+    raise unknown_name("dataset", source, builtin, "A table, a file of vectors or a folder of images works too.")
 
 
 def track_of(request: DataRequest) -> Track:
@@ -61,11 +61,8 @@ def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
     """Read a dataset, unless its pool is given, and cap its classes."""
     if pool is not None:
         request.refuse(*_FOR_READERS)
-    elif request.source.lower().endswith(".npz"):
-        request.refuse(*_FOR_READERS)
-        pool = read_npz(user_path(located(request).source))
     else:
-        pool = track_of(located(request)).load(located(request))
+        pool = _read(located(request))
     if request.classes:
         pool = described(pool, request.classes)
     if request.exclude:
@@ -75,7 +72,19 @@ def open_dataset(request: DataRequest, pool: Pool | None = None) -> Pool:
         if not len(pool):
             raise FsqsError(f"Every row of {pool.name} is in {request.exclude} too. Exclude something else.")
     pool = replace(pool, drop_small_classes=pool.drop_small_classes or request.drop_small_classes)
-    return pool.capped(pool.per_class if request.per_class is None else request.per_class, request.seed)
+    pool = pool.capped(pool.per_class if request.per_class is None else request.per_class, request.seed)
+    return half_of_classes(pool, request.class_split, request.class_seed) if request.class_split else pool
+
+
+def _read(request: DataRequest) -> Pool:
+    if request.source.lower().endswith(arrays.SUFFIXES):
+        return read_feature_file(request)
+    request.refuse("label_file")
+    track = track_of(request)
+    if request.source not in track.datasets and (pool := read_vector_table(request)) is not None:
+        return pool
+    request.refuse("vector_column")
+    return track.load(request)
 
 
 def open_splits(request: DataRequest, support_split: str, query_split: str, published: bool = True) -> Pool:

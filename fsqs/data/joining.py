@@ -25,6 +25,9 @@ class Joined(Inputs):
     def meanings(self, rows: Rows) -> list[Hashable]:
         return self._gathered("meanings", rows)
 
+    def exported(self, rows: Rows) -> list[Any]:
+        return self._gathered("exported", rows)
+
     def digest(self) -> str:
         return digest([self.first.digest(), self.second.digest()])
 

@@ -38,6 +38,10 @@ class Inputs(ABC):
         """Name each row's content, less the differences that an encoder may rightly ignore."""
         return self.keys(rows)
 
+    def exported(self, rows: Rows) -> Sequence[Any]:
+        """Return these rows' inputs as values that a Parquet file can hold."""
+        return self.load(rows)
+
     def portable(self) -> Inputs:
         """Return a copy that works on a machine without this one's files."""
         return self
@@ -73,6 +77,8 @@ class Pool:
     """For a published few-shot split: the query splits that go with it, where another has their name."""
     sides: Rows | None = None
     """In a pool of two splits, 0 for each row of the support's and 1 for each of the queries'."""
+    class_split: str | None = None
+    """Which half of the dataset's classes this is, in words."""
 
     @classmethod
     def build(

@@ -1,11 +1,9 @@
-"""Ready-made vectors as a pool, and the .npz file that holds them."""
+"""Ready-made vectors as a pool, and writing them as an .npz file."""
 
 import hashlib
 import json
 import math
-import zipfile
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.data.pool import Inputs, Pool, Rows
-from fsqs.errors import FsqsError, check_version, first_line
+from fsqs.errors import FsqsError, first_line
 from fsqs.system.atomic import atomic_path
 from fsqs.system.digests import content_key
 
@@ -36,6 +34,9 @@ class Vectors(Inputs):
     def load(self, rows: Rows) -> Any:
         return self.vectors[rows]
 
+    def exported(self, rows: Rows) -> list[Any]:
+        return list(self.vectors[rows])
+
     def digest(self) -> str:
         # The vectors of a named encoder are no part of the dataset, so that two encoders get the same episodes.
         return str(len(self.vectors)) if self.encoder else hashlib.sha256(self.vectors.data).hexdigest()
@@ -46,7 +47,9 @@ class Vectors(Inputs):
 
 
 def as_array(values: Any) -> Any:
-    """Bring a tensor from its device, and make a sparse matrix dense. Anything else is returned as it is."""
+    """Bring a tensor from its device, make a sparse matrix dense, and stack a column of vectors. Leave the rest."""
+    if _is_column_of_vectors(values):
+        return checked_vectors(list(map(as_array, values)))
     if hasattr(values, "toarray"):
         if (size := 4 * math.prod(values.shape)) > MAX_DENSE_BYTES:
             raise FsqsError(
@@ -57,6 +60,15 @@ def as_array(values: Any) -> Any:
     if not hasattr(values, "detach"):
         return values
     return (values.float() if values.is_floating_point() else values).detach().cpu().numpy()
+
+
+def _is_column_of_vectors(values: Any) -> bool:
+    if str(getattr(values, "dtype", "")) != "object" or values.ndim != 1:
+        return False
+    first = next(iter(values), None)
+    return (isinstance(first, list) or getattr(first, "ndim", 0) == 1) and np.asarray(
+        as_array(first)
+    ).dtype.kind in "fi"
 
 
 def checked_vectors(vectors: Any) -> NDArray[np.float32]:
@@ -97,24 +109,6 @@ def _column(name: str, values: Any, rows: int) -> list[Any]:
         if item is None or str(item == item) != "True":  # NaN and pandas' NA don't equal themselves
             raise FsqsError(f"Row {row} of the {name} (counting from 0) is missing. Fill it in or remove it.")
     return [item.decode(errors="replace") if isinstance(item, bytes) else item for item in items]
-
-
-def read_npz(path: Path) -> Pool:
-    """Read `vectors`, `labels`, and optionally `domains` and `identities`. Nothing is unpickled."""
-    try:
-        with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as file:
-            names = list(file)
-            arrays = {key: file[key] for key in names if key in ("vectors", "labels", "domains", "identities")}
-            version = file["version"].tolist() if "version" in names else VERSION
-            about = json.loads(str(file["about"])) if {"about", "version"} <= set(names) else {}
-    except Exception as error:  # zipfile and numpy raise many types, by where the damage is
-        advice = "Save strings as np.array(labels, dtype=str)." if "pickle" in str(error) else "Write it with np.savez."
-        raise FsqsError(f"Cannot read {path} as an .npz file: {first_line(error)}. {advice}") from error
-    check_version(str(path), version, VERSION)
-    if not {"vectors", "labels"} <= arrays.keys():
-        raise FsqsError(f"{path} needs arrays named vectors and labels. It has: {', '.join(names) or 'none'}.")
-    details = {key: about[key] for key in ("defaults", "drop_small_classes") if key in about}
-    return replace(vector_pool(path.name, **arrays), notes=tuple(about.get("notes", ())), **details)
 
 
 def write_npz(path: Path, pool: Pool, vectors: NDArray[np.float32], encoder: Mapping[str, Any]) -> None:

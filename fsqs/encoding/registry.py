@@ -15,6 +15,8 @@ from fsqs.tracks import first_track, track_for, tracks
 def open_encoder(text: str, modality: str | None, hardware: Hardware) -> Encoder:
     """Make the encoder `NAME(key=value)`, without loading its model. With no modality, the name decides."""
     name, settings = parse_name(text)
+    if name.lower().endswith((".npy", ".npz", ".pt", ".pth")):
+        raise FsqsError(f"{name} is no encoder. If it holds vectors, give it as a --dataset.")
     chosen = track_for(modality) if modality else first_track(lambda track: track.has_encoder(name))
     for track in tracks():
         if track.modality != chosen.modality and name in track.encoders and not Path(name).exists():

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from fsqs.heads.framework.task import Task
 
 if TYPE_CHECKING:
-    from fsqs.data.pool import Rows
+    from fsqs.data.pool import Inputs, Rows
     from fsqs.episodes.sampler import Episodes
 
 
@@ -64,3 +65,23 @@ class VectorTable(TaskSource):
 
     def truncated(self, rows: Rows) -> int:
         return 0 if self.cut is None else int(self.cut[self._places[rows]].sum())
+
+
+@dataclass(frozen=True)
+class WithTexts(TaskSource):
+    """Another source's tasks, with the texts behind their vectors."""
+
+    source: TaskSource
+    texts: Inputs
+    class_names: Sequence[object]
+
+    def task(self, episodes: Episodes, device: torch.device) -> Task:
+        return replace(
+            self.source.task(episodes, device),
+            support_texts=[list(self.texts.load(rows.astype(np.int64))) for rows in episodes.support],
+            query_texts=[list(self.texts.load(rows.astype(np.int64))) for rows in episodes.query],
+            class_names=[[str(self.class_names[label]) for label in labels] for labels in episodes.classes.tolist()],
+        )
+
+    def floats_per_row(self) -> int:
+        return self.source.floats_per_row()

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 
+from fsqs.data.pool import Pool
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.report.rows import Row, grouped
 from fsqs.report.statistics import LEVEL, Estimate, estimate, holm, paired_p
 
 METRICS = {"f1": "F1", "accuracy": "accuracy"}
 DETECTION = {"auroc": "AUROC", "aupr": "AUPR", "precision_at_90": "P@90"}
+SHOWS = ("scores", "ranks", "classes", "confusions", "misread")
+RANK_OVER = ("settings", "datasets")
 
 
 @dataclass(frozen=True)
 class Options:
-    """How rows are compared."""
+    """How rows are compared and shown."""
 
     metric: str = "f1"
     baseline: str | None = None
@@ -25,10 +29,27 @@ class Options:
     """In points. A smaller difference is a tie, however significant."""
     overview: bool = False
     """Whether to give one table of means in place of a table per setting."""
+    show: str = "scores"
+    rank_over: str = "settings"
+    top: int | None = None
+    caption: str | None = None
+    label: str | None = None
+    decimals: int = 1
+    dataset: Pool | str | Path | None = None
+    data_dir: str | Path | None = None
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise unknown_name("metric", self.metric, METRICS)
+        for kind, value, known in (
+            ("metric", self.metric, METRICS),
+            ("thing to show", self.show, SHOWS),
+            ("thing to rank over", self.rank_over, RANK_OVER),
+        ):
+            if value not in known:
+                raise unknown_name(kind, value, known)
+        if self.decimals not in range(7):
+            raise FsqsError(f"decimals must be from 0 to 6, not {self.decimals}.")
+        if self.top is not None and self.top < 1:
+            raise FsqsError(f"top must be 1 or more, not {self.top}.")
         if not self.margin >= 0:
             raise FsqsError(f"The margin must be 0 or more, not {self.margin}.")
 

@@ -30,6 +30,8 @@ class ReportTable:
     """How many columns hold words. The rest hold numbers."""
     blocks: list[list[list[Entry]]]
     notes: list[str] = field(default_factory=list)
+    groups: list[tuple[str, int]] = field(default_factory=list)
+    """Headings above the columns of numbers, each with how many it spans."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> R
     def entries(row: Row) -> list[Entry]:
         record, verdict = row.record, verdicts[row]
         kind = ("transductive" if record.transductive else "inductive") + ", balanced" * record.assumes_balance
-        spread = row.seed_spread(options.metric)
+        spread, seconds = row.seed_spread(options.metric), np.mean([cell.record.seconds for cell in row.cells])
+        errors = [cell.calibration_error for cell in row.cells if cell.calibration_error is not None]
         scores = [
             Entry(_interval(estimate(row.scores(metric))), verdict.best and metric == options.metric)
             for metric in METRICS
@@ -88,10 +91,10 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: Options) -> R
             _interval(verdict.difference, "+") if verdict.difference else "baseline" * (verdict.baseline is row),
             "" if verdict.p_value is None else "<0.001" if verdict.p_value < 0.001 else f"{verdict.p_value:.3f}",
             *(_interval(estimate(np.concatenate([cell.detection[name] for cell in row.cells]))) for name in found),
-            f"{np.mean([cell.calibration_error for cell in row.cells]):.1f}",
-            f"{np.mean([cell.record.seconds for cell in row.cells]):.2f}",
+            f"{np.mean(errors):.1f}" if errors else "",
+            "" if record.imported and not seconds else f"{seconds:.2f}",
         ]
-        return [*map(Entry, (_encoder(row), record.head, kind)), *scores, *map(Entry, rest)]
+        return [*map(Entry, (encoder_name(row), record.head, kind)), *scores, *map(Entry, rest)]
 
     blocks = grouped(rows, lambda row: (row.record.encoder, row.record.transductive)).values()
     return ReportTable(rows[0].setting.title, columns, 3, [list(map(entries, block)) for block in blocks], _notes(rows))
@@ -111,7 +114,7 @@ def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Option
             Entry(f"{row.scores(options.metric).mean():.1f}", verdicts[row].best) if row else Entry("")
             for row in map(found.get, heads)
         ]
-        return [*map(Entry, (first.record.dataset, protocol, _encoder(first))), *scores]
+        return [*map(Entry, (first.record.dataset, protocol, encoder_name(first))), *scores]
 
     blocks = [list(map(entries, block)) for block in grouped(lines, lambda line: line[0].record.dataset).values()]
     by_head = grouped(rows, lambda row: row.record.head)
@@ -128,7 +131,7 @@ def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Option
         remarks = (
             [f"{', '.join(parts)}."] if (parts := [part for part in common[dataset] if part not in shared]) else []
         )
-        remarks += [*dict.fromkeys(note for row in group for note in _caveats([row])), *_worst_warnings(group)]
+        remarks += [*dict.fromkeys(note for row in group for note in caveats([row])), *_worst_warnings(group)]
         notes += [f"{dataset}: {' '.join(remarks)}"] if remarks else []
     title = ", ".join([f"Mean {METRICS[options.metric]}", *shared])
     return ReportTable(title, ["dataset", "protocol", "encoder", *heads], 3, blocks, notes)
@@ -139,7 +142,8 @@ def _shared_details(rows: Sequence[Row]) -> list[str]:
     return [part for part in rows[0].setting.details if all(part in setting.details for setting in settings)]
 
 
-def _encoder(row: Row) -> str:
+def encoder_name(row: Row) -> str:
+    """Name a row's encoder, with its precision unless that is the usual one."""
     precision = row.record.encoder_fingerprint.get("precision")
     return row.record.encoder if precision in (None, "fp32") else f"{row.record.encoder} [{precision}]"
 
@@ -157,22 +161,33 @@ def _notes(rows: list[Row]) -> list[str]:
         notes.append(
             f"Realised skew: the largest class has {episode_set.largest_share:.0f}% of the queries on average."
         )
-    return [*notes, *_caveats(rows), *_worst_warnings(rows)]
+    return [*notes, *caveats(rows), *_worst_warnings(rows)]
 
 
 def _worst_warnings(rows: list[Row]) -> list[str]:
     return max((cell for row in rows for cell in row.cells), key=lambda cell: cell.episode_set.redrawn).warnings
 
 
-def _caveats(rows: list[Row]) -> list[str]:
+def caveats(rows: Sequence[Row]) -> list[str]:
+    """Say what a reader should know about the rows of one setting."""
     cut = {row.record.encoder: row.record.truncated for row in rows if row.record.truncated}
     notes = [f"Rows truncated to fit {encoder}: {count:,}." for encoder, count in cut.items()]
     notes += dict.fromkeys(
         f"Warning about {row.record.head}: {row.record.head_warning}" for row in rows if row.record.head_warning
     )
+    several = len({row.record.encoder for row in rows}) > 1
+    if tuned := [_tuned(row, several) for row in rows if "tuned" in row.record.head_fingerprint]:
+        notes.append(f"Tuned on validation data: {'; '.join(tuned)}.")
+    if imported := dict.fromkeys(row.record.head for row in rows if row.record.imported):
+        notes.append(f"Imported, and listed under the encoder whose heads it is compared with: {', '.join(imported)}.")
     if any("@" in name for row in rows for name in (row.record.dataset, row.record.encoder, row.record.head)):
         notes.append("A tag after @ tells apart versions of the data, the model or the code.")
     return [*notes, *rows[0].cells[0].episode_set.notes]
+
+
+def _tuned(row: Row, with_encoder: bool) -> str:
+    record = row.record
+    return f"{record.head} ({record.head_fingerprint['tuned']})" + (f" with {record.encoder}" if with_encoder else "")
 
 
 def _method(rows: Sequence[Row], options: Options) -> Iterator[str]:

@@ -1,10 +1,8 @@
-"""A document as plain text, Markdown or LaTeX."""
+"""A document as plain text or Markdown."""
 
 import html
 import re
 import textwrap
-import unicodedata
-from collections.abc import Iterator
 from typing import Any
 
 from tabulate import tabulate
@@ -70,54 +68,3 @@ def as_markdown(document: Document) -> str:
         parts += [f"### {escaped(table.title)}", "\n".join(lines), " ".join(map(escaped, table.notes))]
     parts += [" ".join(map(escaped, document.method)), "\n".join(f"- {escaped(line)}" for line in document.missing)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "},
-}
-
-
-def _latex(text: str) -> str:
-    """Escape text. What pdfLaTeX has no glyph for is written as its code point."""
-
-    def one(character: str) -> str:
-        known = character.isascii() and character.isprintable()
-        accented = "À" <= character <= "ÿ" and unicodedata.decomposition(character)
-        return _LATEX.get(character) or (character if known or accented else f"U+{ord(character):04X}")
-
-    return "".join(map(one, text))
-
-
-def as_latex(document: Document) -> str:
-    """A whole document, from which each `tabular` can be lifted. It needs booktabs and graphicx."""
-    lines = [
-        r"\documentclass{article}",
-        r"\usepackage[margin=2cm]{geometry}",
-        r"\usepackage{booktabs,graphicx}",
-        r"\setlength{\parindent}{0pt}",
-        r"\begin{document}",
-    ]
-    for table in document.tables:
-        lines += _latex_table(table)
-    lines += [rf"{_latex(sentence)}\par" for sentence in (*document.method, *document.missing)]
-    return "\n".join([*lines, r"\end{document}", ""])
-
-
-def _latex_table(table: ReportTable) -> Iterator[str]:
-    alignment = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
-    rows = [(index == 0, row) for block in table.blocks for index, row in enumerate(block)]
-    yield rf"\subsection*{{{_latex(table.title)}}}"
-    for start in range(0, len(rows), 40):  # a page at a time
-        yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-        yield rf"\begin{{tabular}}{{{alignment}}}"
-        yield r"\toprule"
-        yield " & ".join(map(_latex, table.columns)) + r" \\"
-        for index, (opens_block, row) in enumerate(rows[start : start + 40]):
-            yield from [r"\midrule"] * (opens_block or index == 0)
-            cells = (rf"\textbf{{{_latex(entry.text)}}}" if entry.best else _latex(entry.text) for entry in row)
-            yield "{}" + " & ".join(cells) + r" \\"
-        yield r"\bottomrule"
-        yield r"\end{tabular}}\par\smallskip"
-    yield rf"{{\small {' '.join(map(_latex, table.notes))}\par}}\bigskip"

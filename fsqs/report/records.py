@@ -65,6 +65,7 @@ def _flat(cell: Cell, row: Row, verdict: Verdict, options: Options) -> dict[str,
         "paper": record.paper,
         "settings": ", ".join(f"{key}={value}" for key, value in record.head_settings.items()),
         **settings,
+        "class_split": record.class_split,
     }
 
 

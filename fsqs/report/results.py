@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from fsqs.benchmark.cell import Cell, MissingCell
 from fsqs.benchmark.folder import RunFolder
 from fsqs.errors import FsqsError, unknown_name
-from fsqs.report import markup, records
+from fsqs.report import display_names, markup, records
+from fsqs.report.citations import as_bibtex
 from fsqs.report.comparison import Options, check_baseline
 from fsqs.report.document import Document, make_document
-from fsqs.report.rows import arranged, make_rows
+from fsqs.report.ranks import Ranking, rank
+from fsqs.report.rendering import render
+from fsqs.report.rows import Row, arranged, make_rows
+from fsqs.system.locations import user_path
 from fsqs.system.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
-FORMATS = ("table", "markdown", "latex", "csv", "json", "html")
+    from fsqs.data.pool import Pool
+
+FORMATS = ("table", "markdown", "latex", "latex-table", "csv", "json", "html", "bibtex")
 _MOST_TABLES = 6
 
 
 class Results:
     """What `run` and `evaluate` return, and `fsqs report` reads. `gaps` holds the cells that have no result."""
+
+    _names: Mapping[str, str] = MappingProxyType({})
 
     def __init__(self, cells: Iterable[Cell], gaps: Iterable[MissingCell] = ()) -> None:
         self.cells = list(cells)
@@ -60,12 +71,16 @@ class Results:
             if name not in frame:
                 raise unknown_name("column", name, frame.columns)
             values = [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else list(wanted)
+            if name in display_names.KINDS:
+                values += [self._names[value] for value in values if value in self._names]
             test = wanted if callable(wanted) else values.__contains__
             frame = frame[[bool(test(None if value != value else value)) for value in frame[name]]]  # NaN is None
             if frame.empty:
                 raise FsqsError(f"No cell is left with {name} = {wanted!r}.")
         cells = list({cell.record.key: cell for cell in self.cells}.values())
-        return Results(cells[place] for place in frame.index)
+        kept = Results(cells[place] for place in frame.index)
+        kept._names = dict(self._names)
+        return kept
 
     def summary(self, **options: Any) -> pd.DataFrame:
         """A row per cell: head, f1, f1_ci95, accuracy and so on. It takes the options of `report`."""
@@ -104,28 +119,116 @@ class Results:
             columns["unknown_score"] = answers.unknown_scores
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
-    def report(self, format: str = "table", **options: Any) -> str:
-        """Render the results. The options are metric, baseline, baseline_encoder, margin and overview."""
-        return printable(self._rendered(format, options))
+    def renamed(self, names: Mapping[str, str] | str | Path) -> Results:
+        """Return the same results, with display names for their reports and figures.
 
-    def _rendered(self, format: str, options: dict[str, Any]) -> str:
+        Args:
+            names: The names to show for heads, encoders and datasets, as in `{"tp": "TP"}`. A TOML file of them may
+                also hold names that these results haven't got.
+        """
+        if isinstance(names, Mapping):
+            cells = [*arranged(self.cells), *arranged(self.cells, npz_as_encoders=True)]
+            known = {getattr(cell.record, kind) for cell in cells for kind in display_names.KINDS}
+            given = display_names.checked_names(names)
+            if unknown := sorted(given.keys() - known):
+                raise unknown_name("head, encoder or dataset to rename", unknown[0], known)
+        else:
+            given = display_names.read_display_names(user_path(names))
+        results = copy(self)
+        results._names = {**self._names, **given}
+        return results
+
+    def ranks(self, *, metric: str = "f1", rank_over: str = "settings") -> Ranking:
+        """Rank the heads, with Friedman's test and Nemenyi's critical difference.
+
+        Args:
+            metric: `f1` or `accuracy`.
+            rank_over: `settings` ranks within each setting and encoder. `datasets` averages those first.
+        """
+        rows, _ = self._rows({"metric": metric, "rank_over": rank_over})
+        return rank(rows, metric, rank_over)
+
+    def class_scores(self) -> pd.DataFrame:
+        """A row per head and class: its queries, precision, recall and f1, over all episodes."""
+        return self._view({"show": "classes"})[0]
+
+    def confusions(self) -> pd.DataFrame:
+        """A row per head and pair of classes that it confused, the commonest first: label, predicted, count, rate."""
+        return self._view({"show": "confusions"})[0]
+
+    def misread(self, *, dataset: Pool | str | Path | None = None, data_dir: str | Path | None = None) -> pd.DataFrame:
+        """A row per head and input that it ever got wrong, the worst first, with the text if there is one.
+
+        Args:
+            dataset: The run's dataset, if it has moved or was a `Pool`.
+            data_dir: The folder that holds a folder per dataset. The default is `FSQS_DATA_DIR`.
+        """
+        return self._view({"show": "misread", "dataset": dataset, "data_dir": data_dir})[0]
+
+    def figures(self, *names: str, width: float | None = None, **options: Any) -> dict[str, Figure]:
+        """Draw Matplotlib figures, and return them by name.
+
+        Args:
+            *names: Such as `scores`, `ranks`, `gain`, `shots` or `shift`. The default is all that the results allow.
+            width: Each figure's width in inches. One that can't be so narrow is as narrow as it can be.
+            **options: `metric` and `rank_over`, as in `report`.
+        """
+        from fsqs.report.figures.catalogue import named_plots
+
+        return {plot.name: plot.figure for plot in named_plots(*self._rows(options), names, width)}
+
+    def save_figures(
+        self,
+        out: str | Path,
+        *names: str,
+        format: str | None = None,
+        width: float | None = None,
+        overwrite: bool = False,
+        **options: Any,
+    ) -> list[Path]:
+        """Write figures as `fsqs plot` does, and return their paths.
+
+        Args:
+            out: A folder, or a `.pdf`, `.svg` or `.png` file for one figure, which is `scores` unless it is named.
+            *names: As in `figures`.
+            format: For a folder: `pdf` (the default), `svg` or `png`.
+            width: As in `figures`.
+            overwrite: Whether to replace files that exist.
+            **options: As in `figures`.
+        """
+        from fsqs.report.figures.catalogue import named_plots
+        from fsqs.report.figures.files import is_figure_file, write_figures
+
+        path = user_path(out)
+        chosen = names or (["scores"] if is_figure_file(path) else [])
+        return write_figures(named_plots(*self._rows(options), chosen, width), path, format, overwrite)
+
+    def report(self, format: str = "table", **options: Any) -> str:
+        """Render the results.
+
+        Args:
+            format: `table`, `markdown`, `latex`, `latex-table`, `csv`, `json`, `html` or `bibtex`.
+            **options: The flags of `fsqs report`: `show`, `metric`, `baseline`, `baseline_encoder`, `margin`,
+                `overview`, `caption`, `label`, `decimals`, `rank_over`, `top`, `dataset` and `data_dir`.
+        """
         if format not in FORMATS:
             raise unknown_name("format", format, FORMATS)
-        cells, chosen = self._prepared(options)
-        if format in ("csv", "json"):
-            flat = records.flat_records(cells, chosen)
-            return records.as_csv(flat) if format == "csv" else records.as_json(flat, cells, self.gaps)
-        rows = make_rows(cells)
-        document = make_document(rows, self.gaps, chosen, both=format == "html")
-        if format == "html":
-            from fsqs.report.page import as_html
+        if format == "bibtex":
+            return printable(as_bibtex(make_rows(arranged(self.cells))))
+        return printable(render(format, *self._prepared(options), self.gaps))
 
-            return as_html(document, rows, chosen)
-        return {"table": markup.as_text, "markdown": markup.as_markdown, "latex": markup.as_latex}[format](document)
+    def _view(self, options: dict[str, Any]) -> tuple[pd.DataFrame, Document]:
+        from fsqs.report.views import view
+
+        return view(*self._rows(options))
+
+    def _rows(self, options: dict[str, Any]) -> tuple[list[Row], Options]:
+        cells, chosen = self._prepared(options)
+        return make_rows(cells), chosen
 
     def _glance(self) -> Document:
         """A table per setting or, with many settings, the overview."""
-        rows = make_rows(arranged(self.cells))
+        rows, _ = self._rows({})
         return make_document(rows, self.gaps, Options(overview=len({row.setting for row in rows}) > _MOST_TABLES))
 
     def _repr_html_(self) -> str:
@@ -139,13 +242,13 @@ class Results:
         return next((record.head for record in records if name and record.head_alias == name), name)
 
     def _prepared(self, options: dict[str, Any]) -> tuple[list[Cell], Options]:
-        cells = arranged(self.cells)
         names: dict[str, Any] = {
             "baseline": self._head_named(options.get("baseline")),
             "baseline_encoder": options.get("baseline_encoder"),
         }
-        names |= {option: printable(name) for option, name in names.items() if name}
+        names |= {option: self._names.get(printable(name), printable(name)) for option, name in names.items() if name}
         chosen = Options(**options | names)
+        cells = display_names.with_display_names(arranged(self.cells, bool(chosen.baseline_encoder)), self._names)
         check_baseline(make_rows(cells), chosen)
         return cells, chosen
 

@@ -14,6 +14,8 @@ from fsqs.benchmark.former_keys import head_version
 from fsqs.benchmark.metrics import Scores
 from fsqs.episodes.protocol import Protocol
 from fsqs.heads.framework.catalogue import HEADS
+from fsqs.report.display_names import OWN_NAME
+from fsqs.report.same_rows import files_as_encoders
 from fsqs.system.digests import digest
 from fsqs.system.wording import printable
 
@@ -28,18 +30,19 @@ class Setting:
     split: str | None
     per_class: int | None
     protocol: Protocol
+    class_split: str | None = None
 
     @classmethod
     def of(cls, record: CellRecord) -> Setting:
         """Return a cell's setting."""
-        return cls(record.dataset, record.split, record.per_class, replace(record.protocol, seed=0))
+        return cls(record.dataset, record.split, record.per_class, replace(record.protocol, seed=0), record.class_split)
 
     @property
     def details(self) -> list[str]:
         """All but the dataset's name, in words."""
         split = [f"{self.split} split"] if self.split else []
         cap = [f"up to {self.per_class} rows a class"] if self.per_class else []
-        return [*self.protocol.details(), *split, *cap]
+        return [*self.protocol.details(), *split, *filter(None, [self.class_split]), *cap]
 
     @property
     def title(self) -> str:
@@ -99,16 +102,33 @@ def make_rows(cells: Sequence[Cell]) -> list[Row]:
     return [Row(tuple(group)) for group in groups.values()]
 
 
-def arranged(cells: Iterable[Cell]) -> list[Cell]:
+def arranged(cells: Iterable[Cell], npz_as_encoders: bool = False) -> list[Cell]:
     """Drop repeats, sort, and tag with `@hash` any name that stands for two different things."""
     result = list({cell.record.key: _printable(cell) for cell in cells}.values())
-    result = _tagged(result, "dataset", lambda r: (r.split, r.per_class, r.protocol.seed), lambda r: r.data_digest)
+    result = _tagged(result, "dataset", _sample_of, lambda r: r.data_digest)
     result = _tagged(result, "dataset", lambda r: (Setting.of(r), r.protocol), lambda r: r.episodes_key)
+    result = _told_from_untuned(files_as_encoders(result, npz_as_encoders))
     result = _tagged(result, "encoder", Setting.of, _encoder_across_seeds)
     result = _tagged(result, "head", lambda r: (Setting.of(r), r.encoder), lambda r: head_version(r.head_fingerprint))
     result = _tagged(result, "encoder", lambda r: r.episodes_key, lambda r: digest(r.encoder_fingerprint))
     result = _tagged(result, "head", lambda r: (r.episodes_key, r.encoder), lambda r: r.key)
     return sorted(result, key=lambda cell: _order(cell.record))
+
+
+def _sample_of(record: CellRecord) -> Hashable:
+    """What may differ between two pools of one dataset, without it being another version."""
+    splits = record.split, record.protocol.support_split, record.protocol.query_split, record.class_split
+    return splits, record.protocol.unknown_classes, record.per_class, record.protocol.seed
+
+
+def _told_from_untuned(cells: list[Cell]) -> list[Cell]:
+    untuned = {cell.record.head for cell in cells if "tuned" not in cell.record.head_fingerprint}
+    return [
+        replace(cell, record=replace(cell.record, head=f"{cell.record.head} (tuned)"))
+        if "tuned" in cell.record.head_fingerprint and cell.record.head in untuned
+        else cell
+        for cell in cells
+    ]
 
 
 def _printable(cell: Cell) -> Cell:
@@ -147,8 +167,9 @@ def head_names(rows: Sequence[Row]) -> list[str]:
 
 def _head_order(record: CellRecord) -> tuple[bool, int, str]:
     """Inductive heads first, and within each kind as `fsqs list heads` has them."""
-    name = record.head.split("(")[0]
-    return record.transductive, list(HEADS).index(name) if name in HEADS else len(HEADS), record.head
+    own = record.head_fingerprint.get(OWN_NAME, record.head)
+    name = own.split("(")[0].strip()
+    return record.transductive, list(HEADS).index(name) if name in HEADS else len(HEADS), own
 
 
 def _order(record: CellRecord) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from fsqs.system.hardware import Hardware
 from fsqs.system.settings import build
 from fsqs_image.training.settings import TrainingSettings as Defaults
 
-_Dataset = Annotated[str, Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
+_Dataset = Annotated[list[str], Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
 _SHAPE = ("ways", "shots", "queries", "imbalance", "shift", "support_domains", "query_domains")
 _FLAGS = o.also_takes(lambda: o.protocol_flags(_SHAPE), lambda: o.DATASET_FLAGS)
 
@@ -55,7 +55,9 @@ def train(
     schedule = {"episodes": episodes, "validate_every": validate_every, "validation_episodes": validation_episodes}
     optimizer = {"rate": rate, "weight_decay": weight_decay, "batch_size": batch_size}
     settings = build(Defaults, "the training", {**model, **schedule, **optimizer})
-    request = parse_dataset(dataset, data_dir, seed, {"split": split, **o.among(flags, o.DATASET_FLAGS)})
+    request = parse_dataset(
+        o.only(dataset, "--dataset"), data_dir, seed, {"split": split, **o.among(flags, o.DATASET_FLAGS)}
+    )
     hardware = Hardware(device, precision)
     hardware.torch_device()
     training = replace(plan_training(request, settings, o.protocol_of(flags), hardware), workers=workers)
@@ -82,7 +84,9 @@ def draw(
     from fsqs_image.drawing import draw_episode
 
     refuse_existing(out, overwrite)
-    pool = load_dataset(dataset, data_dir=data_dir, seed=seed, split=split, **o.among(flags, o.DATASET_FLAGS))
+    pool = load_dataset(
+        o.only(dataset, "--dataset"), data_dir=data_dir, seed=seed, split=split, **o.among(flags, o.DATASET_FLAGS)
+    )
     protocol = Protocol.for_pool(pool, seed=seed, **o.protocol_of(flags))
     draw_episode(pool, Sampler(pool, protocol).draw([episode]), out)
     typer.echo(f"Wrote {out}.")

@@ -35,3 +35,10 @@ def square(pixels: Pixels, side: int) -> Pixels:
     if pixels.shape[:2] == (side, side):
         return pixels
     return np.asarray(ImageOps.fit(Image.fromarray(pixels), (side, side), Image.Resampling.BILINEAR))
+
+
+def as_png(pixels: Pixels) -> bytes:
+    """Encode an image without loss, and quickly."""
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "PNG", compress_level=1)
+    return content.getvalue()

@@ -17,7 +17,7 @@ from fsqs.errors import FsqsError
 from fsqs.system.digests import content_key, digest
 from fsqs.system.progress import progress
 from fsqs_image.corruptions import corrupt
-from fsqs_image.decoding import Pixels, decode, square
+from fsqs_image.decoding import Pixels, as_png, decode, square
 
 _LARGEST_KEPT = 64  # datasets of at most this side are decoded once
 
@@ -34,6 +34,10 @@ class Images(Inputs):
     @abstractmethod
     def load(self, rows: Rows, draw: int = 0) -> list[Pixels]:
         """Return the images. Testing uses draw 0; training passes a new one each step, for fresh noise."""
+
+    def exported(self, rows: Rows) -> list[dict[str, Any]]:
+        """Return the pixels that encoders get, as PNG files in the layout of the `datasets` library."""
+        return [{"bytes": as_png(pixels), "path": ""} for pixels in self.load(rows)]
 
 
 class StoredImages(Images):

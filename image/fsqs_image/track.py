@@ -108,7 +108,7 @@ class ImageTrack(Track):
 
         # The model trains in the test's shape, on balanced episodes, whatever the test's split and cap.
         shape = {"ways": protocol.ways, "shots": protocol.shots, "queries": protocol.queries}
-        request = replace(request, split=None, per_class=None)
+        request = replace(request, split=None, per_class=None, class_split=None)
         return plan_training(request, build(TrainingSettings, "the model", settings), shape, hardware)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import fsqs
-from fsqs.data.vectors import read_npz
 from tests.toy import blobs
 
 
@@ -39,7 +38,7 @@ def test_a_changed_byte_in_a_cell_is_named_or_harmless(run):
 
 def test_a_changed_byte_in_a_file_of_vectors_is_named_or_harmless():
     np.savez("v.npz", vectors=np.eye(2), labels=[0, 1])
-    check_each_changed_byte(Path("v.npz"), lambda: read_npz(Path("v.npz")).digest)
+    check_each_changed_byte(Path("v.npz"), lambda: fsqs.load_dataset("v.npz").digest)
 
 
 def test_stray_copies_are_passed_over_with_a_notice(run, caplog):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from fsqs.errors import FsqsError
 from fsqs.heads.framework.batching import Answer, in_batches
 from fsqs.heads.framework.catalogue import Traits
 from fsqs.heads.framework.inputs import checked_task, fit_for
@@ -29,6 +31,10 @@ class Head(ABC):
     """Whether it can't answer without `task.names`. Declare `uses_names` too."""
     batches_by_content: ClassVar[bool] = False
     """Whether the batches of `query_limit` are chosen by the queries' vectors, so that their order doesn't matter."""
+    needs_texts: ClassVar[bool] = False
+    """Whether it reads `task.support_texts`, `task.query_texts` or `task.class_names`."""
+    search_space: ClassVar[Mapping[str, Sequence[Any]]] = MappingProxyType({})
+    """By setting, the values that `fsqs tune` tries."""
     needs_inputs: ClassVar[bool] = False
     """Whether it tunes the encoder, and so needs a task that carries the encoder and the raw inputs."""
     version: ClassVar[int] = 1
@@ -93,6 +99,8 @@ class Head(ABC):
 
 def _run(head: Head, answer: Callable[[Task], Answer], task: Task) -> Answer:
     """Call `answer` in full precision, whatever the caller's autocast, and within the head's limit."""
+    if head.needs_texts and task.query_texts is None:
+        raise FsqsError("This head reads texts, which only a run on a text dataset gives it. It takes no transforms.")
     with torch.autocast(task.query.device.type, enabled=False):
         task = fit_for(head.traits(), task)
         return in_batches(answer, task, head.query_limit(task), head.batches_by_content)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -27,10 +28,7 @@ def in_batches(answer: Callable[[Task], Answer], task: Task, limit: int | None, 
 
     stride = math.ceil(task.n_queries / limit)
     batches = [positions[start::stride] for start in range(stride)]
-    answers = [
-        answer(Task(task.support, task.labels, task.query[episodes, order[:, ranks]], task.ways, names=task.names))
-        for ranks in batches
-    ]
+    answers = [answer(_with_queries(task, episodes, order[:, ranks])) for ranks in batches]
     places = torch.cat(batches).argsort()[torch.searchsorted(sorted_keys, keys)]
 
     def joined(parts: list[Tensor]) -> Tensor:
@@ -38,6 +36,12 @@ def in_batches(answer: Callable[[Task], Answer], task: Task, limit: int | None, 
 
     unknown = [scores for _, scores in answers if scores is not None]
     return joined([logits for logits, _ in answers]), joined(unknown) if unknown else None
+
+
+def _with_queries(task: Task, episodes: Tensor, places: Tensor) -> Task:
+    texts = task.query_texts and [[own[i] for i in some] for own, some in zip(task.query_texts, places, strict=True)]
+    part = Task(task.support, task.labels, task.query[episodes, places], task.ways, names=task.names)
+    return replace(part, support_texts=task.support_texts, query_texts=texts, class_names=task.class_names)
 
 
 def _content_keys(query: Tensor) -> Tensor:

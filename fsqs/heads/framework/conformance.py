@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from fsqs.errors import FsqsError
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.batching import Answer
 from fsqs.heads.framework.inputs import checked_task
@@ -34,7 +35,10 @@ def check_head(head: Any) -> None:
 
     Unknown scores are checked with the logits. A head that uses names is also checked with names, and with names alone.
     """
-    trials, failures = Trial.all_for(as_head(head)), {}
+    made = as_head(head)
+    if made.needs_texts:
+        raise FsqsError("The checks make up vectors, so they can't try a head that reads texts. Try it in a small run.")
+    trials, failures = Trial.all_for(made), {}
     for check in _CHECKS:
         name = _RELEASED_NAMES.get(check.__name__) or check.__name__.strip("_").replace("_", " ")
         for trial in trials:

@@ -11,6 +11,8 @@ from torch import Tensor
 
 from fsqs.heads.solvers.geometry import Span
 
+Texts = list[list[str]]
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -28,6 +30,12 @@ class Task:
     ways: int
     names: Tensor | None = field(default=None, kw_only=True)
     """[B, K, D]: a vector for each class's name or description, in the order of the labels' numbers"""
+    support_texts: Texts | None = field(default=None, kw_only=True)
+    """[B][S], for a head that declares `needs_texts`. So are the next two."""
+    query_texts: Texts | None = field(default=None, kw_only=True)
+    """[B][Q]"""
+    class_names: Texts | None = field(default=None, kw_only=True)
+    """[B][K]: each class's name in the dataset, in the order of the labels' numbers"""
 
     @classmethod
     def from_points(cls, points: Tensor, labels: Tensor, ways: int, *, names: Tensor | None = None) -> Task:

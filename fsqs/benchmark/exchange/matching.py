@@ -1,0 +1,136 @@
+"""Matching outside predictions to a run's queries, and naming all that doesn't match."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from fsqs.benchmark.answers import Answers
+from fsqs.benchmark.cell import EpisodeSet
+from fsqs.benchmark.exchange.predictions import Predictions
+from fsqs.data.spelling import fold
+from fsqs.data.tables.cells import Cell, as_name, is_blank, quoted
+from fsqs.data.tables.formulas import unguard
+from fsqs.errors import FsqsError
+
+log = logging.getLogger(__name__)
+
+_NAMED = 5
+_UNKNOWN_SETTING = "Rows whose setting is not in this run"
+_UNKNOWN_ROW = "Rows that are no query of their episode"
+_REPEATED = "Rows that answer a query again"
+_MISSING = "Queries with no answer"
+_UNKNOWN_LABEL = "Rows whose predicted_label is not one of their episode's classes"
+_CONFIDENCE = "Rows whose confidence is not a number from 0 to 1"
+_UNKNOWN_SCORE = "Rows whose unknown_score is not a number"
+
+
+class _Problems:
+    """Counts each kind of fault, and keeps its first few cases."""
+
+    def __init__(self) -> None:
+        self.counts: dict[str, int] = defaultdict(int)
+        self.cases: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, kind: str, case: str, count: int = 1) -> None:
+        self.counts[kind] += count
+        if len(self.cases[kind]) < _NAMED:
+            self.cases[kind].append(case)
+
+    def raise_any(self, name: str) -> None:
+        lines = [
+            f"{kind}: {count:,}. {'; '.join(self.cases[kind])}{'; ...' if count > len(self.cases[kind]) else '.'}"
+            for kind, count in self.counts.items()
+        ]
+        if lines:
+            advice = "Give each query of a setting one of its episode's classes, once."
+            raise FsqsError("\n  ".join([f"{name} doesn't fit the run, so nothing was imported. {advice}", *lines]))
+
+
+def matched_answers(table: Predictions, sets: Mapping[str, EpisodeSet]) -> dict[str, Answers]:
+    """Return the answers to each setting that the table mentions. It must answer all of that setting's queries."""
+    if "setting" not in table.columns and len(sets) > 1:
+        raise FsqsError(f"The run has {len(sets)} settings, so {table.name} needs the export's column 'setting'.")
+    problems, positions = _Problems(), defaultdict(list)
+    for position, cell in enumerate(table.columns.get("setting") or [next(iter(sets))] * len(table.lines)):
+        if (setting := as_name(cell).strip()) in sets:
+            positions[setting].append(position)
+        else:
+            problems.add(_UNKNOWN_SETTING, f"line {table.lines[position]} has {quoted([cell])}")
+    answers = {
+        setting: _answers(table, some, sets[setting], f"setting {setting}, " if len(sets) > 1 else "", problems)
+        for setting, some in positions.items()
+    }
+    problems.raise_any(table.name)
+    return answers
+
+
+def _answers(
+    table: Predictions, positions: Sequence[int], given: EpisodeSet, prefix: str, faults: _Problems
+) -> Answers:
+    episodes, columns, shape = given.episodes, table.columns, given.episodes.query.shape
+    places = cache(lambda episode: {row: place for place, row in enumerate(episodes.query[episode].tolist())})
+    slots = cache(lambda episode: {label: slot for slot, label in enumerate(episodes.classes[episode].tolist())})
+    class_of = _class_finder(given.class_names)
+    predictions, answered = np.zeros(shape, np.int16 if episodes.ways < 2**15 else np.int32), np.zeros(shape, bool)
+    numbers = {name: np.zeros(shape) for name in ("confidence", "unknown_score") if _is_used(columns.get(name, ()))}
+    for position in positions:
+        episode, row = _number(columns["episode"][position]), _number(columns["row"][position])
+        line = f"line {table.lines[position]}"
+        place = places(int(episode)).get(row) if episode.is_integer() and 0 <= episode < len(episodes) else None
+        if place is None or answered[int(episode), place]:
+            where = (as_name(columns[name][position])[:20] or "blank" for name in ("episode", "row"))
+            faults.add(_UNKNOWN_ROW if place is None else _REPEATED, "{} has episode {}, row {}".format(line, *where))
+            continue
+        at, label = (int(episode), place), columns["predicted_label"][position]
+        answered[at] = True
+        if (slot := slots(at[0]).get(class_of(as_name(label)))) is None:
+            choices = sorted(str(given.class_names[one]) for one in episodes.classes[at[0]])
+            listed = "" if faults.counts.get(_UNKNOWN_LABEL) else f", where they are {quoted(choices, 10)}"
+            faults.add(_UNKNOWN_LABEL, f"{line} has {quoted([label])} in episode {at[0]}{listed}")
+        predictions[at] = slot or 0
+        for name, values in numbers.items():
+            values[at] = value = _number(columns[name][position])
+            if not (0 <= value <= 1 + 1e-6 if name == "confidence" else abs(value) < 1e38):
+                kind = _CONFIDENCE if name == "confidence" else _UNKNOWN_SCORE
+                faults.add(kind, f"{line} has {quoted([columns[name][position]])}")
+                values[at] = 0
+    unanswered = np.argwhere(~answered)
+    for index, (episode, place) in enumerate(unanswered[:_NAMED].tolist()):
+        rest = len(unanswered) - _NAMED if index == _NAMED - 1 else 0
+        faults.add(_MISSING, f"{prefix}episode {episode}, row {episodes.query[episode, place]}", 1 + rest)
+    confidence = numbers.get("confidence", np.full(shape, np.nan)).astype(np.float16)
+    if not (episodes.query_labels < 0).any():
+        return Answers(predictions, confidence)
+    if not numbers:
+        log.warning("%s has no unknown_score or confidence, so it finds unknown queries as chance does.", table.name)
+    unknown = numbers.get("unknown_score", -numbers.get("confidence", np.zeros(shape)))
+    return Answers(predictions, confidence, unknown_scores=unknown.astype(np.float32))
+
+
+def _class_finder(class_names: Sequence[object]) -> Callable[[str], int | None]:
+    """Find a class by its exact name or else, if only one fits, whatever the case and spacing."""
+    exact, loose = {str(name): number for number, name in enumerate(class_names)}, defaultdict(list)
+    for name, number in exact.items():
+        loose[fold(name)].append(number)
+
+    @cache
+    def find(label: str) -> int | None:
+        near = loose.get(fold(unguard(label)), [])
+        return exact.get(label, exact.get(unguard(label), near[0] if len(near) == 1 else None))
+
+    return find
+
+
+def _is_used(cells: Sequence[Cell]) -> bool:
+    return not all(map(is_blank, cells))
+
+
+def _number(cell: Cell) -> float:
+    try:
+        return float(cell.replace(",", ".") if isinstance(cell, str) else cell)  # some spreadsheets write 0,5
+    except (TypeError, ValueError, OverflowError):
+        return math.nan

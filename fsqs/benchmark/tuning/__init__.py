@@ -1,0 +1,1 @@
+"""Choosing each head's settings on validation data, and scoring the winners on test data."""

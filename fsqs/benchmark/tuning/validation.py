@@ -1,0 +1,111 @@
+"""For each test request, the validation requests that stand in for it while settings are chosen."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fsqs.benchmark.pools import PoolRequest
+from fsqs.benchmark.request import Request
+from fsqs.benchmark.suite import dataset_request
+from fsqs.benchmark.tuning.overlap import apart_from, shared_classes
+from fsqs.benchmark.tuning.settings import Tuning
+from fsqs.data.pool import Pool
+from fsqs.errors import FsqsError
+from fsqs.tracks import DataRequest, tracks
+
+_OF_ONE_DATASET = ("support_split", "query_split", "whole_splits", "unknown_classes")
+_COLUMNS = ("text_column", "label_column", "domain_column", "vector_column", "blank_label", "encoding")
+
+
+@dataclass
+class Group:
+    """Test requests that share one choice of settings, and the requests on which that is made."""
+
+    tests: list[Request] = field(default_factory=list)
+    validations: list[Request] = field(default_factory=list)
+
+
+def groups(requests: Sequence[Request], tuning: Tuning, suite: Path | None) -> list[Group]:
+    """Read the data, and check that no group's validation rows overlap its test rows. Seeds share a group."""
+    finder = _Finder(tuning, suite)
+    found: dict[Hashable, Group] = {}
+    for request in requests:
+        key = replace(request.data, seed=0), request.pool, request.encoder, request.hardware, repr(request.protocol)
+        group = found.setdefault(None if tuning.one_choice else key, Group())
+        test, validations = finder.sides(request)
+        group.tests.append(test)
+        group.validations += validations
+    separate = cache(lambda pool, tests: apart_from(pool, tests, tuning))
+    for group in found.values():
+        tested = tuple(dict.fromkeys(test.opened for test in group.tests))
+        group.validations = [replace(one, opened=separate(one.opened, tested)) for one in group.validations]
+    return list(found.values())
+
+
+class _Finder:
+    def __init__(self, tuning: Tuning, suite: Path | None) -> None:
+        self.tuning, self.suite, self.open = tuning, suite, cache(PoolRequest.open)
+
+    def sides(self, request: Request) -> tuple[Request, list[Request]]:
+        """Return the test request and its validation requests, each with its pool open."""
+        if request.data.class_split == "val":
+            raise FsqsError("Tuning tests on the test classes, and finds the val ones itself. Leave out --class-split.")
+        if self.tuning.validation:
+            test = self._opened(request)
+            validations = self._named(test)
+        elif own := self._own_split(request):
+            test, validations = self._opened(request), [own]
+        else:
+            test = self._opened(request, class_split="test")
+            validations = [_without(self._opened(request, class_split="val"), "unknown_classes")]
+        episodes = {"episodes": self.tuning.validation_episodes}
+        return test, [replace(one, protocol={**one.protocol, **episodes}) for one in validations]
+
+    def _opened(self, request: Request, **changes: Any) -> Request:
+        request = replace(request, data=replace(request.data, **changes))
+        return replace(request, opened=self.open(PoolRequest.of(request)))
+
+    def _own_split(self, request: Request) -> Request | None:
+        """Return the request for a `val` split that has classes of its own, as image benchmarks have."""
+        test = self.open(PoolRequest.of(request))
+        if test.split == "test" and not request.data.class_split:
+            with suppress(FsqsError):
+                validation = self._opened(request, split="val")
+                if validation.opened and not shared_classes(validation.opened, test):
+                    return _in_own_domains(validation)
+        return None
+
+    def _named(self, test: Request) -> list[Request]:
+        """Return the requests for those of the named validation datasets that have the test's modality."""
+        assert test.opened is not None
+        found = []
+        for dataset in self.tuning.validation or ():
+            data, pool = dataset_request(dataset, self.suite, test.data.data_dir, test.data.seed, {})
+            request = replace(_without(test, *_OF_ONE_DATASET), data=_inheriting(data, pool, test.data), pool=pool)
+            found.append(_in_own_domains(self._opened(request)))
+        modality = test.opened.inputs.modality
+        if not (found := [one for one in found if one.opened and one.opened.inputs.modality == modality]):
+            raise FsqsError(f"No --validation dataset holds {modality} rows, as {test.opened.name} does. Add one.")
+        return found
+
+
+def _inheriting(data: DataRequest, pool: Pool | None, test: DataRequest) -> DataRequest:
+    """Give a validation dataset the test's cap and, if it is a file, the test's columns, unless it has its own."""
+    is_file = pool is None and not any(data.source in track.datasets for track in tracks())
+    names = ("per_class", *(_COLUMNS if is_file else ()))
+    inherited = {name: getattr(test, name) for name in names if getattr(data, name) is None}
+    return replace(data, drop_small_classes=data.drop_small_classes or test.drop_small_classes, **inherited)
+
+
+def _in_own_domains(request: Request) -> Request:
+    """Drop the protocol's lists of domains, where they name some that the validation rows haven't got."""
+    own = set(map(str, request.opened.domain_names if request.opened else ()))
+    sides = ("support_domains", "query_domains")
+    return _without(request, *(side for side in sides if not own.issuperset(request.protocol.get(side, ()))))
+
+
+def _without(request: Request, *settings: str) -> Request:
+    return replace(request, protocol={key: value for key, value in request.protocol.items() if key not in settings})

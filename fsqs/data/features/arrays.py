@@ -1,0 +1,93 @@
+"""The named arrays of a NumPy, PyTorch or safetensors file. No file is allowed to run code."""
+
+import pickle
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsqs.errors import FsqsError, first_line
+
+UNNAMED = ""
+"""The name of a file's one array, where the format gives it none."""
+_PICKLES = (".pkl", ".pickle", ".plk", ".joblib")
+SUFFIXES = (".npz", ".npy", ".pt", ".pth", ".safetensors", *_PICKLES)
+
+
+def read_arrays(path: Path) -> Mapping[Any, Any]:
+    """Return a file's arrays by name. Those of an .npz are read when they are asked for."""
+    suffix = path.suffix.lower()
+    if suffix in _PICKLES:
+        module = "joblib" if suffix == ".joblib" else "pickle"
+        raise _pickle_refusal(path, module, f"{module}.load(open({str(path)!r}, 'rb'))")
+    try:
+        if suffix == ".npz":
+            return _Archive(path)
+        if suffix == ".npy":
+            with path.open("rb") as file:
+                return {UNNAMED: np.lib.format.read_array(file, allow_pickle=False)}
+        return _tensors(path)
+    except (FsqsError, MemoryError):
+        raise
+    except Exception as error:  # each reader has errors of its own for a damaged file
+        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
+            raise _pickle_refusal(path, "torch", f"torch.load({str(path)!r}, 'cpu', weights_only=False)") from error
+        if "allow_pickle" in str(error):
+            loading = f"numpy.load({str(path)!r}, allow_pickle=True); data = data.tolist()"
+            raise _pickle_refusal(path, "numpy", loading) from error
+        raise _unreadable(path, error, "Save it again.") from error
+
+
+class _Archive(Mapping[str, Any]):
+    """An .npz file, in which an array that nobody asks for may be anything."""
+
+    def __init__(self, path: Path) -> None:
+        with zipfile.ZipFile(path) as archive:
+            self.path, self.names = path, [name.removesuffix(".npy") for name in archive.namelist()]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Any:
+        return iter(self.names)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        try:
+            with np.load(self.path, allow_pickle=False) as file:
+                return file[name]
+        except Exception as error:
+            objects = "pickle" in str(error)
+            advice = "Save strings as np.array(labels, dtype=str)." if objects else "Write it with np.savez."
+            raise _unreadable(self.path, error, advice) from error
+
+
+def _tensors(path: Path) -> Mapping[Any, Any]:
+    import torch
+    from safetensors.torch import load_file
+
+    if path.suffix.lower() == ".safetensors":
+        return load_file(path)
+    content = torch.load(path, map_location="cpu", weights_only=True)
+    if isinstance(content, tuple | list) and len(content) == 2:
+        return {"vectors": content[0], "labels": content[1]}
+    return content if isinstance(content, Mapping) else {UNNAMED: content}
+
+
+def _unreadable(path: Path, error: Exception, advice: str) -> FsqsError:
+    # PyTorch's own message advises loading the file unsafely.
+    cause = "it is not one" if isinstance(error, pickle.UnpicklingError) else first_line(error).rstrip(".")
+    return FsqsError(f"Cannot read {path} as an {path.suffix} file: {cause}. {advice}")
+
+
+def _pickle_refusal(path: Path, module: str, loading: str) -> FsqsError:
+    modules, converted = ", ".join(sorted({"numpy", module})), str(path.with_suffix(".npz"))
+    return FsqsError(
+        f"{path} is a pickle, which can run any code as it opens, so fsqs doesn't open it. If you trust it, and it "
+        "holds a dictionary of arrays, these two lines of Python convert it:\n"
+        f"    import {modules}; data = {loading}\n"
+        f"    numpy.savez({converted!r}, **{{str(k): numpy.array(list(v)) for k, v in data.items()}})"
+    )

@@ -1,0 +1,59 @@
+"""All the figures of a run, by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from fsqs.episodes.protocol import SETTINGS
+from fsqs.errors import FsqsError, unknown_name
+from fsqs.report.comparison import Options
+from fsqs.report.figures.critical_difference import ranks
+from fsqs.report.figures.curves import curves
+from fsqs.report.figures.heat_maps import gain, shift
+from fsqs.report.figures.layout import Plot, styled
+from fsqs.report.figures.scores import scores
+from fsqs.report.rows import Row
+
+_AXES = [axis for axis, setting in SETTINGS.items() if setting.question]
+_NEEDS = {
+    "scores": "a finished cell",
+    "ranks": "2 or more heads that share 2 or more settings",
+    "gain": "an inductive and a transductive head on the same episodes",
+    **{axis: f"2 or more values of {axis} on one dataset" for axis in _AXES},
+    "shift": "shifted episodes of a dataset with at most 30 domains",
+}
+KINDS = tuple(_NEEDS)
+
+
+def plots(rows: Sequence[Row], options: Options, kinds: Sequence[str], width: float | None = None) -> list[Plot]:
+    """Draw those figures of these kinds that the rows allow."""
+    drawers: dict[str, Callable[..., Iterator[Plot]]] = {
+        "scores": scores,
+        "ranks": partial(ranks, over=options.rank_over),
+        "gain": gain,
+        **{axis: partial(curves, axis=axis) for axis in _AXES},
+        "shift": shift,
+    }
+    with styled():
+        return [plot for kind in kinds for plot in drawers[kind](rows, options.metric, width)]
+
+
+def named_plots(rows: Sequence[Row], options: Options, names: Sequence[str], width: float | None) -> list[Plot]:
+    """Draw the figures of these kinds or names, and refuse one that the rows don't allow. No names is all."""
+    if width is not None and not 1 <= width <= 50:
+        raise FsqsError(f"The width is in inches, from 1 to 50, not {width}. One column of two is about 3.3.")
+    if not rows:
+        raise FsqsError("No cell is finished, so there is nothing to draw. Repeat the `fsqs run`.")
+    if not names:
+        return plots(rows, options, KINDS, width)
+    found = []
+    for name in names:
+        kind = name.replace("-", "_") if name.replace("-", "_") in KINDS else name.partition("-")[0]
+        if kind not in KINDS:
+            raise unknown_name("figure", name, KINDS)
+        if not (drawn := plots(rows, options, [kind], width)):
+            raise FsqsError(f"The figure {kind} needs {_NEEDS[kind]}, which this run hasn't got. Choose another.")
+        chosen = [plot for plot in drawn if name.replace("-", "_") == kind or plot.name == name]
+        if not chosen:
+            raise unknown_name("figure", name, [plot.name for plot in drawn])
+        found += chosen
+    return found

@@ -1,0 +1,100 @@
+"""Where a head goes wrong: by class, by pair of classes and by row. All episodes and seeds are pooled."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fsqs.benchmark.cell import Cell, CellRecord
+from fsqs.data.pool import Pool
+from fsqs.report.rows import Row
+
+
+def class_scores(row: Row) -> pd.DataFrame:
+    """A row per class that has queries: label, queries, precision, recall and f1, in percent."""
+    answers = _answers(row)
+    queries = answers.groupby("label").size()
+    hits, chosen = (
+        some.groupby("predicted").size().reindex(queries.index, fill_value=0)
+        for some in (answers[answers.label == answers.predicted], answers)
+    )
+    scores = {"precision": hits / chosen.clip(lower=1), "recall": hits / queries, "f1": 2 * hits / (queries + chosen)}
+    return pd.DataFrame({"queries": queries, **{name: 100 * share for name, share in scores.items()}}).reset_index()
+
+
+def confusions(row: Row) -> pd.DataFrame:
+    """A row per pair of classes, the commonest first: label, predicted, count and rate.
+
+    The rate is the percentage of the label's queries that got this answer, in the episodes that had both classes.
+    """
+    answers = _answers(row)
+    pairs = answers[answers.label != answers.predicted].groupby(["label", "predicted"]).size().rename("count")
+    chances = pd.concat(map(_chances, row.cells)).groupby(level=[0, 1]).sum().reindex(pairs.index)
+    frame = pairs.to_frame().assign(rate=100 * pairs / chances).reset_index()
+    return frame.sort_values(["count", "rate"], ascending=False, kind="stable")
+
+
+def misread(row: Row, pool_of: Callable[[CellRecord], Pool]) -> pd.DataFrame:
+    """A row per input that was ever answered wrongly, the worst first.
+
+    Its columns are row, label, predicted (the commonest wrong answer), wrong, asked, confidence and any text.
+    """
+    answers = _answers(row)
+    wrong, keys = answers[answers.label != answers.predicted], ["row", "label"]
+    counts = wrong.groupby([*keys, "predicted"]).size().sort_values(ascending=False, kind="stable")
+    frame = counts.reset_index()[[*keys, "predicted"]].drop_duplicates(keys)
+    frame = frame.join(wrong.groupby(keys).size().rename("wrong"), on=keys)
+    frame = frame.join(answers.groupby(keys).size().rename("asked"), on=keys)
+    frame = frame.join(wrong.groupby(keys).confidence.mean(), on=keys)
+    frame = frame.sort_values(["wrong", "confidence", "row"], ascending=[False, False, True])
+    if row.record.modality == "text":
+        frame["text"] = list(pool_of(row.record).inputs.load(frame["row"].to_numpy(np.int64)))
+    return frame
+
+
+def stacked(rows: Sequence[Row], frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Put the rows' frames under each other, each after the columns that say whose it is."""
+    whose = [
+        {
+            "dataset": row.record.dataset,
+            "protocol": ", ".join(row.setting.details),
+            "encoder": row.record.encoder,
+            "head": row.record.head,
+        }
+        for row in rows
+    ]
+    parts = [frame.assign(**names)[[*names, *frame.columns]] for names, frame in zip(whose, frames, strict=True)]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _answers(row: Row) -> pd.DataFrame:
+    """A row per known query."""
+    parts = []
+    for cell in row.cells:
+        episodes, names = cell.episodes, _names(cell)[cell.episodes.classes]
+        columns = {
+            "row": episodes.query,
+            "label": np.take_along_axis(names, episodes.query_labels, 1),
+            "predicted": np.take_along_axis(names, cell.answers.predictions, 1),
+            "confidence": cell.answers.confidence.astype(float),
+        }
+        parts.append(pd.DataFrame({name: values[episodes.query_labels >= 0] for name, values in columns.items()}))
+    return pd.concat(parts)
+
+
+def _chances(cell: Cell) -> pd.Series:
+    """For each label and other class: the label's queries in the episodes that have both."""
+    from scipy.sparse import csr_array
+
+    episodes, names = cell.episodes, _names(cell)
+    shape = len(episodes), len(names)
+    episode, place = np.nonzero(episodes.query_labels >= 0)
+    labels = episodes.classes[episode, episodes.query_labels[episode, place]]
+    queries = csr_array((np.ones(len(labels)), (episode, labels)), shape)
+    ways = np.repeat(np.arange(len(episodes)), episodes.ways), episodes.classes.ravel()
+    both = (queries.T @ csr_array((np.ones(episodes.classes.size), ways), shape)).tocoo()
+    return pd.Series(both.data, pd.MultiIndex.from_arrays([names[both.row], names[both.col]]))
+
+
+def _names(cell: Cell) -> np.ndarray:
+    return np.array(list(map(str, cell.episode_set.class_names)), dtype=object)

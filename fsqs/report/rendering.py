@@ -1,0 +1,42 @@
+"""From arranged cells to a report in one format."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fsqs.benchmark.cell import Cell, MissingCell
+from fsqs.errors import FsqsError
+from fsqs.report import latex, markup, records
+from fsqs.report.comparison import Options
+from fsqs.report.document import describe_missing, make_document
+from fsqs.report.paper import paper_document
+from fsqs.report.rows import make_rows
+
+
+def render(format: str, cells: Sequence[Cell], options: Options, missing: Sequence[MissingCell]) -> str:
+    """Lay out what `options.show` asks for, and write it in a format."""
+    if (options.caption or options.label) and format != "latex-table":
+        raise FsqsError("--caption and --label are for --format latex-table. Leave them out, or use that format.")
+    rows = make_rows(cells)
+    if options.show != "scores":
+        from fsqs.report.views import view
+
+        frame, document = view(rows, options)
+        if format in ("csv", "json"):
+            flat = frame.astype(object).where(frame.notna(), None).to_dict("records")
+            return records.as_csv(flat) if format == "csv" else json.dumps(flat, indent=1) + "\n"
+        document = replace(document, missing=list(describe_missing(missing)))
+    elif format in ("csv", "json"):
+        flat = records.flat_records(cells, options)
+        return records.as_csv(flat) if format == "csv" else records.as_json(flat, cells, missing)
+    elif format == "latex-table" and not options.overview:
+        document = paper_document(rows, missing, options)
+    else:
+        document = make_document(rows, missing, options, both=format == "html")
+    if format == "html":
+        from fsqs.report.page import as_html
+
+        return as_html(document, rows, options)
+    if format == "latex-table":
+        return latex.as_floats(document, options.caption, options.label or f"tab:{options.show}")
+    return {"table": markup.as_text, "markdown": markup.as_markdown, "latex": latex.as_latex}[format](document)
