@@ -108,6 +108,8 @@ class Track(ABC):
     """Whether it takes the datasets, encoders and values that no other track claims."""
     datasets: Mapping[str, str] = MappingProxyType({})
     """Built-in names, each with a line for `fsqs list`."""
+    folder_datasets: frozenset[str] = frozenset()
+    """Those of `datasets` for which a folder of that name beside a suite is read instead."""
     encoders: Mapping[str, str] = MappingProxyType({})
     heads: Mapping[str, tuple[str, Traits]] = MappingProxyType({})
     """Heads that only this modality can use: `module:Class`, and what it declares."""

@@ -168,7 +168,7 @@ def dataset_request(
     if isinstance(dataset, Pool):
         return DataRequest(dataset.name, seed=seed, **settings), dataset
     data = parse_dataset(_name(dataset, "a dataset's name or path, or a Pool"), data_dir, seed, settings)
-    if not any(data.source in track.datasets for track in tracks()):
+    if not any(data.source in track.datasets.keys() - track.folder_datasets for track in tracks()):
         data = replace(data, source=_beside(suite, data.source))
     located(data)
     files: dict[str, Any] = {

@@ -13,7 +13,7 @@ from fsqs.system.digests import visible_files
 
 HUB_PREFIX = "hf:"
 _ADDRESS = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?::(.+))?")
-_BATCH = 2048
+_BATCH, _IMAGE_BATCH = 2048, 64
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Part:
     length: int
     sizes: Callable[[], Iterable[int]]
     """Amounts that add up to the unpacked bytes. A caller with a limit can stop at it."""
-    batches: Callable[[], Iterable[Any]]
+    batches: Callable[[int], Iterable[Any]]
+    """Takes the rows in a batch."""
 
     @property
     def image_columns(self) -> list[str]:
@@ -36,7 +37,7 @@ class Part:
     def rows(self, columns: list[str]) -> Iterator[tuple[Any, ...]]:
         """Yield these columns' cells. A class number becomes its name, or None if it is negative."""
         with _reading(self.origin):
-            for batch in self.batches():
+            for batch in self.batches(_IMAGE_BATCH if self.image_columns else _BATCH):
                 yield from zip(*(_named(batch[name].to_pylist(), self.features[name]) for name in columns), strict=True)
 
 
@@ -85,16 +86,14 @@ def parquet_part(path: Path) -> Part:
         {name: declared.get(name, {}) for name in schema.names},
         length,
         lambda: _parquet_sizes(path),
-        lambda: parquet.ParquetFile(path).iter_batches(_BATCH),
+        lambda size: parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False).iter_batches(size),
     )
 
 
 def _dataset_parts(splits: dict[str, Any], name: str) -> list[Part]:
     def part(split: str, data: Any) -> Part:
         features, arrow = data.features.to_dict(), data.with_format("arrow")  # as Arrow, no image or sound is decoded
-        return Part(
-            split, f"{name} ({split})", features, len(data), lambda: [data.data.nbytes], lambda: arrow.iter(_BATCH)
-        )
+        return Part(split, f"{name} ({split})", features, len(data), lambda: [data.data.nbytes], arrow.iter)
 
     return [part(str(split), data) for split, data in splits.items()]
 

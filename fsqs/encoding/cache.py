@@ -155,11 +155,11 @@ def _fingerprint(path: Path) -> dict[str, Any] | None:
 
 
 def clear_cache(entries: Sequence[CacheEntry], everything: bool) -> None:
-    """Delete `entries`, and with `everything` also downloads, exports, pinned revisions and workers' trainings."""
+    """Delete `entries`, and with `everything` also downloads, images, exports, revisions and workers' trainings."""
     try:
         for entry in entries:
             entry.path.unlink(missing_ok=True)
-        folders = [cache_dir() / name for name in ("fsqs-downloads", "fsqs-revisions", "fsqs-training")]
+        folders = [cache_dir() / name for name in ("fsqs-downloads", "fsqs-images", "fsqs-revisions", "fsqs-training")]
         folders += [folder for end in ("", ".partial") for folder in graph_dir().glob(_DIGEST + end)]
         for folder in folders if everything else ():
             if folder.exists():

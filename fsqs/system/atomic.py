@@ -11,14 +11,18 @@ from fsqs.errors import FsqsError
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a hidden neighbour of `path` to write to, and move it into place if the block succeeds."""
+def atomic_path(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a hidden neighbour of `path` to write to, and move it into place if the block succeeds.
+
+    A `durable` file reaches the disk first, so that a power cut can't leave part of it.
+    """
     scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
         raise FsqsError(

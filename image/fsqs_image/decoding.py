@@ -42,3 +42,10 @@ def as_png(pixels: Pixels) -> bytes:
     content = io.BytesIO()
     Image.fromarray(pixels).save(content, "PNG", compress_level=1)
     return content.getvalue()
+
+
+def stretched(pixels: Pixels, side: int) -> Pixels:
+    """Stretch to a square as FewShiftBed does with OpenCV: bilinearly, and without smoothing first."""
+    image = Image.fromarray(pixels)
+    whole = (0, 0, *image.size)
+    return np.asarray(image.transform((side, side), Image.Transform.EXTENT, whole, Image.Resampling.BILINEAR))

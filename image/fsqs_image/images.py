@@ -18,6 +18,7 @@ from fsqs.system.digests import content_key, digest
 from fsqs.system.progress import progress
 from fsqs_image.corruptions import corrupt
 from fsqs_image.decoding import Pixels, as_png, decode, square
+from fsqs_image.files import ImageFile, content_of
 
 _LARGEST_KEPT = 64  # datasets of at most this side are decoded once
 
@@ -43,9 +44,9 @@ class Images(Inputs):
 class StoredImages(Images):
     """Image files, on disk or in memory."""
 
-    def __init__(self, files: Sequence[bytes | Path], names: Sequence[str], side: int | None = None) -> None:
+    def __init__(self, files: Sequence[ImageFile], names: Sequence[str], side: int | None = None) -> None:
         self.files, self.names, self.side = files, names, side
-        self._keys = [content_key(_content(file)) for file in files]
+        self._keys = [self._key(content_of(file)) for file in files]
         self._forget()
 
     def _forget(self) -> None:
@@ -85,14 +86,22 @@ class StoredImages(Images):
 
     def portable(self) -> StoredImages:
         carried = copy(self)
-        carried.files = list(map(_content, self.files))
+        carried.files = list(map(content_of, self.files))
         return carried
+
+    def _key(self, content: bytes) -> bytes:
+        return content_key(content)
+
+    def _content(self, row: int) -> bytes:
+        return content_of(self.files[row])
+
+    def _fitted(self, pixels: Pixels) -> Pixels:
+        return square(pixels, self.side) if self.side else pixels
 
     def _one(self, row: int) -> Pixels:
         if self._is_kept[row]:
             return self._kept[row]
-        pixels = decode(_content(self.files[row]), self.names[row])
-        pixels = square(pixels, self.side) if self.side else pixels
+        pixels = self._fitted(decode(self._content(row), self.names[row]))
         if self._kept.size:
             self._kept[row], self._is_kept[row] = pixels, True
         return pixels
@@ -133,7 +142,7 @@ class CorruptedImages(Images):
 
 def given_images(values: Sequence[Any]) -> StoredImages:
     """Wrap a Python caller's paths, PIL images or arrays of 8-bit pixels."""
-    files: list[bytes | Path] = []
+    files: list[ImageFile] = []
     for row, value in enumerate(values):
         if isinstance(value, str | Path):
             files.append(Path(value).expanduser())
@@ -146,10 +155,3 @@ def given_images(values: Sequence[Any]) -> StoredImages:
             raise FsqsError(f"Row {row} (counting from 0) is no path, PIL image or array of 8-bit pixels.") from error
         files.append(content.getvalue())
     return StoredImages(files, [str(file) if isinstance(file, Path) else f"row {i}" for i, file in enumerate(files)])
-
-
-def _content(file: bytes | Path) -> bytes:
-    try:
-        return file if isinstance(file, bytes) else file.read_bytes()
-    except OSError as error:
-        raise FsqsError(f"Cannot read the image {file!r}: {error.strerror}.") from error

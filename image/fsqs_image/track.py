@@ -15,7 +15,7 @@ from fsqs.system.locations import user_path
 from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Flag, Track, Training
 from fsqs_image import commands
-from fsqs_image.catalogue import DATASETS, HEADS, MODELS
+from fsqs_image.catalogue import BENCHMARKS, DATASETS, HEADS, MODELS
 from fsqs_image.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class ImageTrack(Track):
     modality = "image"
     trains = True
     datasets, encoders, heads = DATASETS, MODELS, HEADS
+    folder_datasets = frozenset({"pacs"})
     encoder_flags = MappingProxyType(
         {
             "batch_norm": Flag(str, "conventional or transductive, for a trained backbone."),
@@ -74,9 +75,12 @@ class ImageTrack(Track):
 
     def load(self, request: DataRequest) -> Pool:
         from fsqs_image.datasets.benchmarks import load_benchmark
+        from fsqs_image.datasets.pacs import load_pacs
         from fsqs_image.datasets.user_images import load_user_dataset
 
-        return load_benchmark(request) if request.source in self.datasets else load_user_dataset(request)
+        if request.source == "pacs":
+            return load_pacs(request)
+        return load_benchmark(request) if request.source in BENCHMARKS else load_user_dataset(request)
 
     def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
         from fsqs.encoding.model_files import ModelFiles

@@ -4,17 +4,16 @@ import string
 import tomllib
 from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 
-from fsqs.data.hub import Part, folder_parts, hub_parts
 from fsqs.data.pool import Pool, encode_values
 from fsqs.errors import FsqsError, UnavailableError, unknown_name
 from fsqs.tracks import DataRequest
 from fsqs_image import corruptions
 from fsqs_image.datasets.columns import Records, read_records
-from fsqs_image.datasets.folders import image_files
+from fsqs_image.datasets.mini_imagenet import Photographs, read_photographs
+from fsqs_image.datasets.sources import dataset_parts
 from fsqs_image.images import CorruptedImages, StoredImages
 
 _CHARACTERS = {
@@ -41,28 +40,20 @@ def members(name: str) -> dict[str, set[str]]:
 
 
 def _cifar(request: DataRequest, split: str) -> Pool:
-    parts = _parts(request, "cifar100", "uoft-cs/cifar100", "aadb3af77e9048adbea6b47c21a81e47dd092ae5")
+    parts = dataset_parts(request, "cifar100", "uoft-cs/cifar100", "aadb3af77e9048adbea6b47c21a81e47dd092ae5")
     spelling = {"cra": "crab"}  # the hub's typo
     classes = members("cifar100")[split]
     records = read_records(parts, "img", "fine_label", None, lambda name, _: spelling.get(name, name) in classes)
     records.labels = [spelling.get(name, name) for name in records.labels]
-    return _corrupted(request, split, records, 32, 600 * len(classes))
+    return _corrupted(request, split, records, StoredImages(records.files, records.names, 32), 600 * len(classes))
 
 
 def _mini_imagenet(request: DataRequest, split: str) -> Pool:
     classes = members("miniimagenet")[split]
-    folder = _folder(request, "mini-imagenet")
-    if folder and not folder_parts(folder):
-        records = Records()
-        for path in image_files(folder):
-            if path.parent.name in classes:
-                records.add(path, str(path), path.parent.name)
-    else:
-        # The hub's splits divide images, not classes. Its train and validation make up the 600 of a class.
-        parts = [part for part in _parts(request, "mini-imagenet", "timm/mini-imagenet") if part.split != "test"]
-        records = read_records(parts, "image", "label", None, lambda name, _: name in classes)
+    records = read_photographs(request, classes)
     names = tomllib.loads(files(__package__).joinpath("splits", "miniimagenet_names.toml").read_text())
-    return replace(_corrupted(request, split, records, 224, 600 * len(classes)), descriptions=names)
+    pool = _corrupted(request, split, records, Photographs(records, request), 600 * len(classes))
+    return replace(pool, descriptions=names)
 
 
 def _femnist(request: DataRequest, split: str) -> Pool:
@@ -77,7 +68,9 @@ def _femnist(request: DataRequest, split: str) -> Pool:
             )
         return character in classes and writer in writers[split]
 
-    records = read_records(_parts(request, "femnist", "flwrlabs/femnist"), "image", "character", "writer_id", keep)
+    records = read_records(
+        dataset_parts(request, "femnist", "flwrlabs/femnist"), "image", "character", "writer_id", keep
+    )
     _require_rows(request, split, records)
     found, total = len(set(records.domains)), len(writers[split])
     return Pool.build(
@@ -93,11 +86,11 @@ def _femnist(request: DataRequest, split: str) -> Pool:
     )
 
 
-def _corrupted(request: DataRequest, split: str, records: Records, side: int, total: int) -> Pool:
+def _corrupted(request: DataRequest, split: str, records: Records, clean: StoredImages, total: int) -> Pool:
     _require_rows(request, split, records)
-    clean = StoredImages(records.files, records.names, side)
+    assert clean.side
     base = Pool.build(request.source, clean, records.labels)
-    domains = corruptions.domains(side, split)
+    domains = corruptions.domains(clean.side, split)
     codes, names = encode_values(f"{name}-{severity}" for name, severity in domains)
     return Pool(
         request.source,
@@ -113,19 +106,6 @@ def _corrupted(request: DataRequest, split: str, records: Records, side: int, to
         notes=(f"This copy has {len(base):,} of the split's {total:,} images.",) if len(base) != total else (),
         drop_small_classes=True,
     )
-
-
-def _folder(request: DataRequest, name: str) -> Path | None:
-    return request.data_dir / name if request.data_dir and (request.data_dir / name).is_dir() else None
-
-
-def _parts(request: DataRequest, name: str, hub_id: str, revision: str | None = None) -> list[Part]:
-    remedy = f"Save the Parquet files of {hub_id} in {name}/data/ in the data folder (FSQS_DATA_DIR)."
-    folder = _folder(request, name)
-    parts = folder_parts(folder) if folder else hub_parts(hub_id, revision, remedy)
-    if not parts:
-        raise UnavailableError(f"{folder} holds no data. {remedy}")
-    return parts
 
 
 def _require_rows(request: DataRequest, split: str, records: Records) -> None:

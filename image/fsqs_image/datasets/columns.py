@@ -6,18 +6,19 @@ from pathlib import Path
 
 from fsqs.data.hub import Part
 from fsqs.errors import FsqsError
+from fsqs_image.files import MOST_BYTES_HELD, ImageFile, on_disk
 
 
 @dataclass
 class Records:
     """Images with their labels and domains."""
 
-    files: list[bytes | Path] = field(default_factory=list)
+    files: list[ImageFile] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     domains: list[str] = field(default_factory=list)
 
-    def add(self, file: bytes | Path, name: str, label: str, domain: str = "") -> None:
+    def add(self, file: ImageFile, name: str, label: str, domain: str = "") -> None:
         """Append one image."""
         self.files.append(file)
         self.names.append(name)
@@ -26,10 +27,19 @@ class Records:
 
 
 def read_records(
-    parts: Iterable[Part], image: str, label: str, domain: str | None, keep: Callable[[str, str], bool]
+    parts: Iterable[Part],
+    image: str,
+    label: str,
+    domain: str | None,
+    keep: Callable[[str, str], bool],
+    most_bytes_held: int | None = None,
 ) -> Records:
-    """Read the rows for which `keep(label, domain)` holds. Class numbers become their names."""
-    records = Records()
+    """Read the rows for which `keep(label, domain)` holds. Class numbers become their names.
+
+    Parquet can't be read a row at a time. So images that come to more than `most_bytes_held`, by default 256 MB,
+    are unpacked into the cache, and read from there on demand.
+    """
+    records, room = Records(), MOST_BYTES_HELD if most_bytes_held is None else most_bytes_held
     for part in parts:
         columns = [name for name in (image, label, domain) if name]
         if missing := [name for name in columns if name not in part.features]:
@@ -40,5 +50,8 @@ def read_records(
                 name = f"in row {number} of {part.origin}"
                 if not cell or not (cell.get("bytes") or cell.get("path")):
                     raise FsqsError(f"The image {name} is empty. Remove that row.")
-                records.add(cell.get("bytes") or Path(cell["path"]), name, label_name, domain_name)
+                file = cell.get("bytes") or Path(cell["path"])
+                if isinstance(file, bytes) and room >= 0 and (room := room - len(file)) < 0:
+                    records.files = list(map(on_disk, records.files))
+                records.add(file if room >= 0 else on_disk(file), name, label_name, domain_name)
     return records

@@ -25,12 +25,12 @@ class NoSuchSplitError(FsqsError):
     """The dataset lacks the requested split."""
 
 
-def load_user_dataset(request: DataRequest) -> Pool:
-    """Read the requested split. The default is `test` where there is one, and else everything."""
+def load_user_dataset(request: DataRequest, downloaded: list[Part] | None = None) -> Pool:
+    """Read the requested split, from `downloaded` if it is given. The default is `test`, or else everything."""
     request.refuse("text_column", "blank_label")
     folder = user_path(request.source)
-    on_hub = request.source.startswith(HUB_PREFIX)
-    parts = hub_parts(request.source) if on_hub else folder_parts(folder)
+    on_hub = bool(downloaded) or request.source.startswith(HUB_PREFIX)
+    parts = downloaded or (hub_parts(request.source) if on_hub else folder_parts(folder))
     if on_hub or any(part.image_columns for part in parts):  # a stray table among pictures is no dataset
         split = _chosen_split(request, {split_name(part.split) for part in parts})
         records = _from_parts(request, [part for part in parts if split in (None, split_name(part.split))])

@@ -1,7 +1,12 @@
 """Conv4 and ResNet-18, from [N, 3, S, S] to vectors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
+from torch.utils.checkpoint import checkpoint
 
 
 class Conv4(nn.Module):
@@ -29,7 +34,11 @@ class Conv4(nn.Module):
 
 
 class ResNet18(nn.Module):
-    """He et al. (2016), up to the global average."""
+    """He et al. (2016), up to the global average.
+
+    The stem's maps are over a third of what training keeps for its backward pass, and cost a fifteenth of the
+    arithmetic. On a CPU they are computed again instead, which changes no result.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,7 +52,23 @@ class ResNet18(nn.Module):
         return 512
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.blocks(self.stem(images)).mean((2, 3))
+        if images.is_cpu and torch.is_grad_enabled() and self.training:
+            contexts = nullcontext(), _keeping_statistics(self.stem)
+            maps = checkpoint(self.stem, images, use_reentrant=False, context_fn=lambda: contexts)
+        else:
+            maps = self.stem(images)
+        return self.blocks(maps).mean((2, 3))
+
+
+@contextmanager
+def _keeping_statistics(module: nn.Module) -> Iterator[None]:
+    """Undo the block's changes to batch norm's stored statistics, so that no batch counts twice."""
+    before = [buffer.clone() for buffer in module.buffers()]
+    try:
+        yield
+    finally:
+        for buffer, value in zip(module.buffers(), before, strict=True):
+            buffer.data.copy_(value)
 
 
 class _Residual(nn.Module):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ class ModelFolder:
 
     path: Path
     identity: dict[str, Any]
+    code: dict[str, Any] = field(default_factory=dict)
+    """The versions of the code that trains. A finished training outlives them, but an unfinished one doesn't."""
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -60,7 +62,7 @@ class ModelFolder:
         tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
-        checkpoint.save(self.path / checkpoint.STATE, tensors, {**self.identity, "history": history})
+        checkpoint.save(self.path / checkpoint.STATE, tensors, {**self.identity, "code": self.code, "history": history})
 
     def restore(self, network: Network, optimizer: torch.optim.Optimizer) -> list[Any]:
         """Load the saved state, if there is one, and return the history up to it."""
@@ -70,6 +72,12 @@ class ModelFolder:
         if not (self.path / checkpoint.BEST).exists():
             log.warning("%s has lost its best checkpoint, so its training starts again.", self.path)
             return []
+        if record.get("code", {}) != self.code:
+            raise FsqsError(
+                f"The training in {self.path} was begun by another version of the training code or of its head, and "
+                "one model mustn't come from both. Finish it with that version, or delete "
+                f"{self.path / checkpoint.STATE} to start it again."
+            )
         groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, tensor in tensors.items():
             group, name = key.split("/", 1)

@@ -35,6 +35,9 @@ from fsqs_image.training.steps import Steps
 
 log = logging.getLogger(__name__)
 
+VERSION = 1
+"""Raised when a step's batch, loss or update changes by more than rounding, so that no training resumes across it."""
+
 
 @dataclass(frozen=True)
 class ImageTraining(Training):
@@ -74,12 +77,13 @@ class ImageTraining(Training):
         )
         validation = Sampler(self.validation, validating).draw()
         device = self.hardware.model_device()
-        files = ModelFolder(folder, self.fingerprint())
+        files = ModelFolder(folder, self.fingerprint(), self._code())
         with files.claimed():
             if not files.finished():
                 for inputs in {self.pool.inputs, self.validation.inputs}:
                     if isinstance(inputs, StoredImages) and inputs.side is None:  # a user's own
                         inputs.verify()
+                self.pool.inputs.load(self.pool.rows[:1])  # a worker finds its files now, and not in each loader
                 with reproducible(device):
                     self._train(steps, validation, files)
                 files.finish()
@@ -90,6 +94,11 @@ class ImageTraining(Training):
         network.place(self.hardware.model_device())
         options = {"lr": self.settings.rate, "weight_decay": self.settings.weight_decay}
         return network, torch.optim.Adam(network.parameters(), fused=True, **options)  # type: ignore[arg-type]
+
+    def _code(self) -> dict[str, Any]:
+        """As in every key, a version of 1 is left out."""
+        versions = {"training": VERSION, "head": self.head.fingerprint().get("version", 1)}
+        return {name: version for name, version in versions.items() if version > 1}
 
     def _train(self, steps: Steps, validation: Episodes, files: ModelFolder) -> None:
         network, optimizer = self.prepare()

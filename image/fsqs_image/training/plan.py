@@ -14,7 +14,7 @@ from fsqs.heads.framework.registry import HeadSpec
 from fsqs.system.hardware import Hardware
 from fsqs.system.naming import parse_name
 from fsqs.tracks import DataRequest
-from fsqs_image.catalogue import DATASETS
+from fsqs_image.catalogue import BENCHMARKS
 from fsqs_image.datasets.user_images import NoSuchSplitError
 from fsqs_image.images import Images
 from fsqs_image.models.learned_heads import LEARNED
@@ -73,7 +73,7 @@ def _pools(request: DataRequest) -> tuple[Pool, Pool]:
 
 def _open(request: DataRequest) -> Pool:
     """A suite plans many trainings on one benchmark, so keep those. A user's files are read afresh."""
-    return _open_benchmark(request) if request.source in DATASETS else open_dataset(request)
+    return _open_benchmark(request) if request.source in BENCHMARKS else open_dataset(request)
 
 
 _open_benchmark = lru_cache(maxsize=4)(open_dataset)

@@ -1,0 +1,75 @@
+"""miniImageNet's photographs. They take 6 GB, so they stay on disk until a step needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from fsqs.data.hub import folder_parts
+from fsqs.errors import UnavailableError
+from fsqs.system.digests import content_key
+from fsqs.system.locations import data_dir
+from fsqs.tracks import DataRequest
+from fsqs_image.datasets.columns import Records, read_records
+from fsqs_image.datasets.folders import image_files
+from fsqs_image.datasets.sources import dataset_parts, local_folder
+from fsqs_image.decoding import Pixels, stretched
+from fsqs_image.files import MOST_BYTES_HELD, ImageFile, content_of
+from fsqs_image.images import StoredImages
+
+_FOLDER, _SIDE = "mini-imagenet", 224
+
+
+def read_photographs(request: DataRequest, classes: Collection[str]) -> Records:
+    """List the images of these classes, from folders named by WordNet id or from the hub's layout."""
+    folder = local_folder(request, _FOLDER)
+    if folder and not folder_parts(folder):
+        records = Records()
+        for path in image_files(folder):
+            if path.parent.name in classes:
+                records.add(path, str(path), path.parent.name)
+        return records
+    # The hub's splits divide images, not classes. Its train and validation make up the 600 of a class.
+    parts = [part for part in dataset_parts(request, _FOLDER, "timm/mini-imagenet") if part.split != "test"]
+    return read_records(parts, "image", "label", None, lambda name, _: name in classes, most_bytes_held=0)
+
+
+class Photographs(StoredImages):
+    """Images that are stretched to the square, as FewShiftBed's are.
+
+    A full copy is too large to send to a Dask worker. It travels as paths and content keys, and a worker that
+    doesn't find the same content at those paths looks for it in its own copy of the dataset.
+    """
+
+    def __init__(self, records: Records, request: DataRequest) -> None:
+        super().__init__(records.files, records.names, _SIDE)
+        self._request, self._classes = request, frozenset(records.labels)
+
+    def portable(self) -> StoredImages:
+        size = sum(len(file) if isinstance(file, bytes) else file.stat().st_size for file in self.files)
+        return super().portable() if size <= MOST_BYTES_HELD else self
+
+    def _key(self, content: bytes) -> bytes:
+        """The first release cropped these images, and its vectors are cached under the content's own key."""
+        return content_key(content_key(content) + b"stretched")
+
+    def _fitted(self, pixels: Pixels) -> Pixels:
+        return stretched(pixels, _SIDE)
+
+    def _content(self, row: int) -> bytes:
+        file = self.files[row]
+        if (isinstance(file, bytes) or file.is_file()) and self._key(content := content_of(file)) == self._keys[row]:
+            return content
+        self.files = self._own_copy()
+        return content_of(self.files[row])
+
+    def _own_copy(self) -> list[ImageFile]:
+        request = self._request if local_folder(self._request, _FOLDER) else replace(self._request, data_dir=data_dir())
+        found = {self._key(content_of(file)): file for file in read_photographs(request, self._classes).files}
+        if missing := [name for name, key in zip(self.names, self._keys, strict=True) if key not in found]:
+            raise UnavailableError(
+                f"This machine's miniImageNet lacks {len(missing):,} of the images that the run began with, such as "
+                f"the image {missing[0]}. Put the same copy in {_FOLDER}/ in the data folder (FSQS_DATA_DIR) of "
+                "every machine, and repeat the command."
+            )
+        return [found[key] for key in self._keys]
