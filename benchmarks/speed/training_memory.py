@@ -3,7 +3,7 @@
     python -m benchmarks.speed.training_memory [folders] [parquet]
 
 The copy has 38,400 training and 9,600 validation images of 125 kB, and needs 6 GB in the temporary folder, or 12 GB
-as Parquet. The training is ResNet-18 at 224 pixels, on episodes of 65 images, for three steps and one validation.
+as Parquet. The training is ResNet-18 at 224 pixels, on episodes of 65 images, for two steps and one validation.
 The figure is the peak of the proportional set size (PSS), summed over the trainer and its loaders and sampled ten
 times a second. PSS divides each shared page among the processes that map it, so the sum counts it once.
 """
@@ -28,7 +28,7 @@ from pyarrow import parquet
 from fsqs_image.datasets.benchmarks import members
 
 CLASSES = sorted(members("miniimagenet")["train"] | members("miniimagenet")["val"])
-TRAIN = "train --dataset miniimagenet-c --head tp --episodes 3 --validation-episodes 1 --workers 2 --device cpu"
+TRAIN = "train --dataset miniimagenet-c --head tp --episodes 2 --validation-episodes 1 --workers 2 --device cpu"
 
 
 def photographs() -> Iterator[list[bytes]]:

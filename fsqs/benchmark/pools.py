@@ -53,7 +53,7 @@ class PoolRequest:
 def source_of(data: DataRequest) -> dict[str, Any]:
     """Say how to read a dataset again, from any working folder."""
     data = located(data)
-    named = data.source.startswith("hf:") or any(data.source in track.datasets.keys() - track.folder_datasets for track in tracks())
+    named = data.source.startswith("hf:") or any(data.source in track.datasets for track in tracks())
     settings = {key: value for key, value in changed_settings(data).items() if key not in _NOT_RECORDED}
     paths = [key for key in ("source", "label_file") if key in settings and not named]
     return settings | {key: str(user_path(settings[key]).absolute()) for key in paths}

@@ -16,3 +16,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         if libc.mallopt(_MMAP_THRESHOLD, 32 * 2**20):
             libc.mallopt(_TRIM_THRESHOLD, 512 * 2**20)
+
+
+def release_freed_memory() -> None:
+    """Have glibc hand back what is free. A tensor of over 32 MiB is mapped afresh, and so would come on top of it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

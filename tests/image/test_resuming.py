@@ -53,7 +53,7 @@ def test_a_change_to_the_steps_needs_a_new_version(cli, options, losses):
     assert loop.VERSION == 1
 
 
-def test_computing_resnets_stem_again_changes_no_gradient_or_statistic():
+def test_computing_resnets_maps_again_changes_no_gradient_or_statistic():
     torch.manual_seed(0)
     ours, sets = ResNet18(), torch.rand(2, 3, 3, 40, 40)
     plain = deepcopy(ours)

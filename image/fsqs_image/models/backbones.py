@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 from torch.utils.checkpoint import checkpoint
 
+from fsqs.system.allocator import release_freed_memory
+
 
 class Conv4(nn.Module):
     """Four blocks of 3x3 convolution (64 channels), batch norm, ReLU and 2x2 max-pooling, flattened.
@@ -36,8 +38,8 @@ class Conv4(nn.Module):
 class ResNet18(nn.Module):
     """He et al. (2016), up to the global average.
 
-    The stem's maps are over a third of what training keeps for its backward pass, and cost a fifteenth of the
-    arithmetic. On a CPU they are computed again instead, which changes no result.
+    At 224 pixels, training would keep 22 MB an image for its backward pass, most of it in the stem and the first four
+    blocks. On a CPU their maps are computed again instead, which changes no result.
     """
 
     def __init__(self) -> None:
@@ -52,17 +54,22 @@ class ResNet18(nn.Module):
         return 512
 
     def forward(self, images: Tensor) -> Tensor:
-        if images.is_cpu and torch.is_grad_enabled() and self.training:
-            contexts = nullcontext(), _keeping_statistics(self.stem)
-            maps = checkpoint(self.stem, images, use_reentrant=False, context_fn=lambda: contexts)
-        else:
-            maps = self.stem(images)
-        return self.blocks(maps).mean((2, 3))
+        maps, saving = images, images.is_cpu and torch.is_grad_enabled() and self.training
+        for stage in (self.stem, *self.blocks[:4]):
+            maps = _recomputed(stage, maps) if saving else stage(maps)
+        return self.blocks[4:](maps).mean((2, 3))
+
+
+def _recomputed(stage: nn.Module, maps: Tensor) -> Tensor:
+    """Run a stage, keeping only its input for the backward pass."""
+    contexts = nullcontext(), _second_pass(stage)
+    return checkpoint(stage, maps, use_reentrant=False, context_fn=lambda: contexts)
 
 
 @contextmanager
-def _keeping_statistics(module: nn.Module) -> Iterator[None]:
-    """Undo the block's changes to batch norm's stored statistics, so that no batch counts twice."""
+def _second_pass(module: nn.Module) -> Iterator[None]:
+    """Make room for the maps, and afterwards put back batch norm's statistics, so that no batch counts twice."""
+    release_freed_memory()
     before = [buffer.clone() for buffer in module.buffers()]
     try:
         yield
