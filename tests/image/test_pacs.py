@@ -6,7 +6,7 @@ import datasets
 import pytest
 
 import fsqs
-from fsqs.benchmark.suite import suite_requests
+from fsqs.benchmark.suite import requests_of
 from fsqs.episodes.protocol import Protocol
 from tests.image.test_image_datasets import hub_like
 from tests.toy import write_image_folders
@@ -36,5 +36,5 @@ def test_a_folder_here_or_beside_a_suite_comes_first(folder):
     write_image_folders(Path("data/pacs"), "ab", count=1)
     write_image_folders(Path(folder, "pacs"), "xy", count=1)
     Path(folder, "s.toml").write_text('datasets = "pacs"\nheads = "proto"')
-    [request] = suite_requests(Path(folder, "s.toml"), {}, Path("data"), "cpu", None)
+    [request] = requests_of(Path(folder, "s.toml"), data_dir="data")
     assert fsqs.load_dataset(request.data.source, data_dir="data").class_names == ("x", "y")
