@@ -57,7 +57,7 @@ class FewShotClassifier(Classifier):
 
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
         """Return a score for each row of `X`, higher for rows that fit no class. It depends on no other row."""
-        return 1 - References.of(self._examples()).closeness(self._vectors(X)).best
+        return 1 - References.of(self._examples()).closeness(self._vectors(X)).fit
 
     def suggest(self, X: Any, count: int, *, seed: int = 0) -> Rows:
         """Return the positions of the rows that are most worth labelling, the best first. It needs no `fit`.

@@ -39,7 +39,7 @@ def answer(head: Head, examples: Examples, rows: Vectors, device: torch.device) 
         return known
     references = References.of(examples)
     closeness = references.closeness(rows)
-    return with_none(known, examples.none, closeness.best, choose_threshold(references, closeness))
+    return with_none(known, examples.none, closeness.fit, choose_threshold(references, closeness))
 
 
 def with_none(known: Probabilities, none: int, closeness: NDArray[np.float64], threshold: Threshold) -> Probabilities:

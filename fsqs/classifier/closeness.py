@@ -19,8 +19,12 @@ _SAME = 1 - 1e-5
 class Closeness(NamedTuple):
     """An entry per row. Closeness to a class is the mean of the cosines to its nearest example and to its mean."""
 
+    vectors: Vectors
+    """The rows, at unit length."""
     best: NDArray[np.float64]
-    """To the closest class, less any amount by which an example of no class is nearer than that class's."""
+    """To the closest class."""
+    fit: NDArray[np.float64]
+    """`best`, less any amount by which an example of no class is nearer than all others. The threshold is on this."""
     second: NDArray[np.float64]
     """To the next class: what `best` would be if the row's own class were missing."""
     to_name: NDArray[np.float64]
@@ -32,9 +36,7 @@ class Closeness(NamedTuple):
 
     def select(self, rows: NDArray[np.bool_] | Rows) -> Closeness:
         """Keep some rows."""
-        return Closeness(
-            self.best[rows], self.second[rows], self.to_name[rows], self.label[rows], self.is_example[rows]
-        )
+        return Closeness(*(values[rows] for values in self))
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,8 @@ class References:
         return self._measure(self.none, own_none=np.arange(len(self.none)))
 
     def _measure(self, rows: Vectors, own: Rows | None = None, own_none: Rows | None = None) -> Closeness:
-        best, second, to_name = np.zeros((3, len(rows)))
-        result = Closeness(best, second, to_name, np.zeros(len(rows), np.int64), np.zeros(len(rows), bool))
+        best, fit, second, to_name = np.zeros((4, len(rows)))
+        result = Closeness(rows, best, fit, second, to_name, np.zeros(len(rows), np.int64), np.zeros(len(rows), bool))
         step = max(1, _BLOCK // (len(self.vectors) + len(self.none)))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
@@ -108,7 +110,7 @@ class References:
             by_class = (nearest + to_sums / np.sqrt(np.maximum(squares, 1e-6))) / 2
             nearest_known, nearest_none = nearest.max(1), to_none.max(1, initial=-1)
             second[part], best[part] = np.partition(by_class, -2, axis=1)[:, -2:].T
-            best[part] -= np.maximum(nearest_none - nearest_known, 0)
+            fit[part] = best[part] - np.maximum(nearest_none - nearest_known, 0)
             to_name[part] = cosines[:, self.is_name].max(1, initial=-1)
             result.label[part] = by_class.argmax(1)
             result.is_example[part] = np.maximum(nearest_known, nearest_none) > _SAME

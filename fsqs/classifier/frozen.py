@@ -63,7 +63,7 @@ class FrozenClassifier(Classifier):
             references = References.of(examples)
             closeness = references.closeness(rows)
             threshold = choose_threshold(references, closeness)
-            self.none_, fits = (examples.none, references, threshold), closeness.best >= threshold.closeness
+            self.none_, fits = (examples.none, references, threshold), closeness.fit >= threshold.closeness
         if len(rows):
             head = answering_head(as_head(self.head), examples, len(rows))
             points.append(rows[fits])
@@ -87,14 +87,14 @@ class FrozenClassifier(Classifier):
         if not self.none_:
             return known
         none, references, threshold = self.none_
-        return with_none(known, none, references.closeness(vectors).best, threshold)
+        return with_none(known, none, references.closeness(vectors).fit, threshold)
 
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
         """Return a score for each row of `X`, higher for rows that fit no class. It needs a `none_label`."""
         vectors = self._fresh_vectors(X)
         if not self.none_:
             raise FsqsError("Only a classifier that was frozen with a none_label and two classes has unknown scores.")
-        return 1 - self.none_[1].closeness(vectors).best
+        return 1 - self.none_[1].closeness(vectors).fit
 
     def _fresh_vectors(self, X: Any) -> Vectors:
         check_is_fitted(self, "coef_")

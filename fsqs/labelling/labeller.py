@@ -293,7 +293,7 @@ def _by_examples(
 
 def _by_model(problem: Problem, model: FrozenClassifier, encoder: Encoder, min_confidence: float) -> Outcome:
     rows = preparation.embedded(problem, encoder)
-    unknown = 1 - model.none_[1].closeness(rows).best if model.none_ else None
+    unknown = 1 - model.none_[1].closeness(rows).fit if model.none_ else None
     classes = list(map(str, model.classes_.tolist()))
     return Outcome(
         problem, classes, model.probabilities_of_vectors(rows), unknown, min_confidence, "the saved classifier"

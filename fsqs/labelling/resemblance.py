@@ -4,11 +4,12 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import chi2, norm
+from scipy.stats import chi2
 
 from fsqs.classifier.closeness import References
+from fsqs.classifier.comparison import Comparison, compare_given_density, distinct
 from fsqs.classifier.examples import Examples, Vectors
-from fsqs.classifier.threshold import choose_threshold, compare_with_examples
+from fsqs.classifier.threshold import choose_threshold
 from fsqs.data.pool import Rows
 
 Mismatch = Literal["untested", "far", "harder"]
@@ -16,8 +17,8 @@ Mismatch = Literal["untested", "far", "harder"]
 
 _LEVEL = 0.01
 _MOST_UNTESTED = 0.2
-_HARDER = 0.62
-"""The chance that a row's confidence beats a held-out example's. It is 0.5 in a fair sample."""
+_HARDER = 0.68
+"""The chance that a row is closer, or answered more surely, than a held-out example. It is 0.5 in a fair sample."""
 
 
 def far_share(examples: Examples, rows: Vectors) -> float:
@@ -25,7 +26,7 @@ def far_share(examples: Examples, rows: Vectors) -> float:
     references = References.of(examples)
     closeness = references.closeness(rows)
     threshold = choose_threshold(references, closeness)
-    return float((closeness.best < threshold.closeness).mean()) if threshold.found else 0.0
+    return float((closeness.fit < threshold.closeness).mean()) if threshold.found else 0.0
 
 
 def class_weights(labels: Rows, answers: Rows, row_answers: Rows) -> NDArray[np.float64] | None:
@@ -51,22 +52,17 @@ def find_mismatch(
 ) -> Mismatch | None:
     """Compare the held-out examples, given by `labels`, `confidence` and `weights`, with the rows."""
     present, codes = np.unique(examples.labels, return_inverse=True)
+    by_closeness = None
     if len(present) > 1:
         references = References.of(Examples(examples.vectors, codes, len(present)))
-        excess = compare_with_examples(references, references.closeness(rows))
-        if excess and excess.is_clear:
-            return "far"
+        by_closeness = compare_given_density(distinct(references.closeness(rows)), *references.held_out())
+    if by_closeness and by_closeness.rows_are_farther():
+        return "far"
     if np.isin(row_probabilities.argmax(1), labels, invert=True).mean() > _MOST_UNTESTED:
         return "untested"
-    return "harder" if _are_harder(confidence, weights, row_probabilities.max(1)) else None
-
-
-def _are_harder(
-    confidence: NDArray[np.float64], weights: NDArray[np.float64] | None, of_rows: NDArray[np.float64]
-) -> bool:
-    """A one-sided rank test. Confidences that differ only far behind the decimal point are ties."""
-    weights = np.ones(len(confidence)) if weights is None else weights
-    ordered, own = np.sort(of_rows.round(2)), confidence.round(2)
-    beaten = 1 - (ordered.searchsorted(own, "left") + ordered.searchsorted(own, "right")) / (2 * len(ordered))
-    error = np.sqrt(((weights**2).sum() / weights.sum() ** 2 + 1 / len(ordered)) / 12)
-    return bool(np.average(beaten, weights=weights) > max(_HARDER, 0.5 + norm.isf(_LEVEL) * error))
+    # Confidences that differ only far behind the decimal point are ties.
+    weights = np.ones(len(labels)) if weights is None else weights
+    by_confidence = Comparison(row_probabilities.max(1).round(2), confidence.round(2), weights)
+    if by_confidence.examples_are_lower(_HARDER) or (by_closeness and by_closeness.examples_are_lower(_HARDER)):
+        return "harder"
+    return None

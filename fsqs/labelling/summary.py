@@ -65,6 +65,12 @@ def _counts(outcome: Outcome) -> Iterator[str]:
     if problem.none_label and blank:
         count = (outcome.guesses[:blank] == problem.none_label)[is_confident].sum()
         yield f"Of those, labelled {problem.none_label!r} as fitting no class: {count:,} ({count / blank:.0%})."
+        if (
+            count < 0.05 * blank
+            and outcome.chosen
+            and problem.none_label not in {one.label for one in problem.examples}
+        ):
+            yield f"If you expect more, label a few such rows {problem.none_label!r}: they help to set the threshold."
     if outcome.min_confidence:
         yield f"Rows left blank, with a confidence below {outcome.min_confidence:g}: {(~is_confident).sum():,}."
 
@@ -80,7 +86,12 @@ def _expectation(outcome: Outcome, validation: Validation) -> Iterator[str]:
     if least := outcome.min_confidence:
         yield f"At confidence {least:g} or more: {_measured(validation.accuracy(least), 'held-out example')}"
     weighted = "" if validation.weights is None else ", weighted to the class proportions of the other rows"
-    yield f"This is cross-validation on the examples{weighted}. --audit measures the rows themselves."
+    sizes = Counter(example.label for example in outcome.problem.examples)
+    is_small = np.median([sizes[example.label] for example in outcome.problem.examples]) < 5
+    low = " With so few examples a class, it tends to be low." if is_small else ""
+    yield from _wrapped(
+        f"This is cross-validation on the examples{weighted}.{low} --audit measures the rows themselves."
+    )
 
 
 def _untested(problem: Problem) -> Iterator[str]:

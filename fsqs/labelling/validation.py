@@ -36,6 +36,8 @@ class Validation:
         answers: The answer.
         suspicion: The log of how many times likelier another label is than the example's own.
         weights: What gives the examples the unlabelled rows' class proportions, or None if they have them.
+        lone_share: If they have them, the share of the examples that are alone in their class. About as many rows
+            belong to classes that have no example (Good 1953), so `accuracy` counts that share as wrong.
         mismatch: Why the accuracy doesn't apply to the unlabelled rows, or None if no reason was found.
     """
 
@@ -45,12 +47,15 @@ class Validation:
     answers: NDArray[Any]
     suspicion: NDArray[np.float64]
     weights: NDArray[np.float64] | None = None
+    lone_share: float = 0
     mismatch: Mismatch | None = None
 
     def accuracy(self, min_confidence: float = 0) -> Estimate | None:
         """Return the share that is right among the answers of at least `min_confidence`, if there are any."""
         kept = self.confidence >= min_confidence
-        return proportion(self.correct[kept], None if self.weights is None else self.weights[kept])
+        found = proportion(self.correct[kept], None if self.weights is None else self.weights[kept])
+        rest = 1 - self.lone_share
+        return found and found._replace(value=rest * found.value, low=rest * found.low)
 
     def suspects(self) -> Rows:
         """Return the positions of the examples, from the likeliest to be wrongly labelled to the least."""
@@ -90,7 +95,8 @@ def validate(model: FewShotClassifier, X: Any = None, *, seed: int = 0, identiti
     best, confidence = held_out.argmax(1), held_out.max(1)
     weights = class_weights(labels, best, of_rows.argmax(1))
     mismatch = find_mismatch(examples, rows, labels, confidence, weights, of_rows) if len(of_rows) else None
-    return Validation(best == labels, confidence, tested, model.classes_[best], suspicion, weights, mismatch)
+    lone = np.sum(np.bincount(examples.labels[distinct]) == 1) / len(distinct) if len(tested) and weights is None else 0
+    return Validation(best == labels, confidence, tested, model.classes_[best], suspicion, weights, lone, mismatch)
 
 
 def assign_folds(items: Rows, labels: Rows, seed: int) -> Rows:
