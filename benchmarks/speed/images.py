@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import imagecorruptions
 import numpy as np
 import torch
 from PIL import Image
@@ -20,7 +19,7 @@ from torch import nn
 from benchmarks.speed.timing import begin, race
 from fsqs.data.datasets import parse_dataset
 from fsqs.episodes.sampler import Sampler
-from fsqs.system.hardware import Hardware, cpu_has_bf16
+from fsqs.system.hardware import Hardware, cpu_has_bf16, reproducible
 from fsqs_image.corruptions import corrupt, domains
 from fsqs_image.training.loop import ImageTraining
 from fsqs_image.training.plan import plan_training
@@ -34,6 +33,8 @@ Corrupter = Callable[[np.ndarray, str, int], np.ndarray]
 
 
 def by_peer(image: np.ndarray, name: str, severity: int) -> np.ndarray:
+    import imagecorruptions
+
     return imagecorruptions.corrupt(image, severity, {"jpeg": "jpeg_compression"}.get(name, name))
 
 
@@ -52,16 +53,17 @@ def corrupt_singly(images: np.ndarray, corrupter: Corrupter) -> None:
             corrupter(image, *domain)
 
 
-def our_steps(training: ImageTraining, sampler: Sampler) -> None:
+def our_steps(training: ImageTraining, sampler: Sampler, count: int = STEPS) -> None:
     steps, (network, optimizer) = Steps(sampler, training.settings, 32), training.prepare()
     head = network.head()
-    for batch in steps.loader(range(STEPS), training.hardware.torch_device(), None):
-        optimizer.zero_grad()
-        steps.loss(network, head, batch).backward()
-        optimizer.step()
+    for batch in steps.loader(range(count), network.device, None):
+        with reproducible(network.device):
+            optimizer.zero_grad()
+            steps.loss(network, head, batch).backward()
+            optimizer.step()
 
 
-def plain_steps(sampler: Sampler, device: torch.device, corrupter: Corrupter) -> None:
+def plain_steps(sampler: Sampler, device: torch.device, corrupter: Corrupter, count: int = STEPS) -> None:
     inputs = sampler.pool.inputs
 
     def prepared(row: int) -> torch.Tensor:
@@ -76,7 +78,7 @@ def plain_steps(sampler: Sampler, device: torch.device, corrupter: Corrupter) ->
     ]
     network = nn.Sequential(*(layer for block in blocks for layer in block), nn.Flatten()).to(device)
     optimizer = torch.optim.Adam(network.parameters(), 1e-3, weight_decay=1e-4)
-    for step in range(STEPS):
+    for step in range(count):
         episode = sampler.draw([step])
         support, query = (
             network(torch.stack(list(map(prepared, rows[0]))).to(device)) for rows in (episode.support, episode.query)
