@@ -87,12 +87,14 @@ def _without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:
 def read_suite(path: Path) -> Any:
     """Read a suite, and check its keys."""
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise FsqsError(f"Cannot read the suite {path}: {error.strerror}. For a dataset, use --dataset.") from error
     except ValueError as error:
         raise FsqsError(f"The suite {path} is not TOML in UTF-8: {error}") from error
     check_version(f"The suite {path}", content.get("version", VERSION), VERSION)
+    if "models" in content:  # 40.000 is passed on as typed, so that it isn't taken for 40 episodes
+        content["models"] = tomllib.loads(text, parse_float=lambda n: n if n.endswith(".000") else float(n))["models"]
     return validated(Suite, content, str(path))
 
 

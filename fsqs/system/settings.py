@@ -60,9 +60,15 @@ def checked(kind: Any, value: Any, what: str, strict: bool = False) -> Any:
 
     try:
         plain = value.item() if hasattr(value, "item") else value
-        return _adapter(kind).validate_python((plain,), strict=strict or None)[0]
+        result = _adapter(kind).validate_python((plain,), strict=strict or None)[0]
     except ValidationError as error:
         problem = error.errors()[0]
+    else:
+        if plain is True and type(result) in (int, float):
+            raise FsqsError(f"{what} must be a number, not true.")
+        if isinstance(plain, str) and plain.endswith(".000") and type(result) is int:
+            raise FsqsError(f"{what} is {plain}, which could be {result} or {1000 * result}. Write one of those.")
+        return result
     if bound := _RANGES.get(problem["type"]):
         raise FsqsError(f"{what} must be {bound.format(**problem['ctx'])}, not {value}.")
     raise FsqsError(f"Bad setting {what}: {problem['msg'].lower()}.")
