@@ -4,8 +4,8 @@
 
 The copy has 38,400 training and 9,600 validation images of 125 kB, and needs 6 GB in the temporary folder, or 12 GB
 as Parquet. The training is ResNet-18 at 224 pixels, on episodes of 65 images, for two steps and one validation.
-The figure is the peak of the proportional set size (PSS), summed over the trainer and its loaders and sampled ten
-times a second. PSS divides each shared page among the processes that map it, so the sum counts it once.
+The figure is the peak of the proportional set size (PSS), summed over the trainer and its loaders and sampled up to
+ten times a second. PSS divides each shared page among the processes that map it, so the sum counts it once.
 """
 
 import io
