@@ -18,7 +18,7 @@ def content_of(file: ImageFile) -> bytes:
     try:
         return file if isinstance(file, bytes) else file.read_bytes()
     except OSError as error:
-        raise FsqsError(f"Cannot read the image {file}: {error.strerror}.") from error
+        raise FsqsError(f"Cannot read the image {file!s}: {error.strerror}.") from error
 
 
 def on_disk(file: ImageFile) -> Path:

@@ -55,7 +55,7 @@ class ResNet18(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         maps, saving = images, images.is_cpu and torch.is_grad_enabled() and self.training
-        for stage in (self.stem, *self.blocks[:4]):
+        for stage in (self.stem, *list(self.blocks)[:4]):
             maps = _recomputed(stage, maps) if saving else stage(maps)
         return self.blocks[4:](maps).mean((2, 3))
 
