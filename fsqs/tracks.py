@@ -28,15 +28,23 @@ class DataRequest:
     """A dataset's name or path, with the settings that `--dataset "NAME(key=value)"` and the flags give."""
 
     source: str
+    """A built-in name, a path or `hf:ORG/NAME`."""
     data_dir: Path | None = None
+    """The folder that holds a folder per dataset."""
     seed: int = 0
+    """Seeds the sample that `per_class` takes, and any corruptions."""
     split: str | None = None
+    """One split, or a workbook's sheet. None is the dataset's default."""
     per_class: int | None = None
-    """None is the dataset's default, and 0 is no cap."""
+    """The most rows to keep for each class and domain. None is the dataset's default, and 0 keeps all."""
     text_column: str | None = None
+    """A table's column of texts. None finds it by its heading."""
     label_column: str | None = None
+    """A table's column of labels. None finds it by its heading."""
     domain_column: str | None = None
+    """A table's column of domains, or `none` for no domains."""
     drop_small_classes: bool = False
+    """Whether a class that is too small for a protocol is left out, rather than refused."""
     download: bool = False
     """Permission to fetch a dataset that never downloads unasked."""
     encoding: str | None = None
@@ -54,6 +62,7 @@ class DataRequest:
     class_split: str | None = None
     """`val` or `test`: one of two halves of the classes, which `class_seed` draws."""
     class_seed: int = 0
+    """Seeds the halves of the classes."""
 
     def refuse(self, *settings: str) -> None:
         """Refuse those of `settings` that were given, as they mean nothing for this dataset."""
@@ -67,7 +76,9 @@ class Flag:
     """A setting that has a flag of its own."""
 
     kind: type
+    """The type of its value."""
     help: str
+    """What `--help` says about it."""
     prefix: str = ""
     """An encoder's flag goes to the encoders whose names begin with this."""
     negatable: bool = False
@@ -102,8 +113,11 @@ class Track(ABC):
     """A modality. Name an instance in the entry-point group `fsqs.tracks`, and keep its module light."""
 
     modality: str
+    """The kind of input, such as `text` or `image`."""
     default_encoder: str | None = None
+    """The encoder to use when the user names none."""
     trains: bool = False
+    """Whether it trains the models that a suite defines."""
     fallback: bool = False
     """Whether it takes the datasets, encoders and values that no other track claims."""
     datasets: Mapping[str, str] = MappingProxyType({})
@@ -111,19 +125,22 @@ class Track(ABC):
     folder_datasets: frozenset[str] = frozenset()
     """Those of `datasets` for which a folder of that name beside a suite is read instead."""
     encoders: Mapping[str, str] = MappingProxyType({})
+    """Short names of encoders, each with a line for `fsqs list`."""
     heads: Mapping[str, tuple[str, Traits]] = MappingProxyType({})
     """Heads that only this modality can use: `module:Class`, and what it declares."""
     commands: Mapping[str, Callable[..., None]] = MappingProxyType({})
+    """Further commands of `fsqs`, by name."""
     dataset_flags: Mapping[str, Flag] = MappingProxyType({})
     """Flags for those fields of a `DataRequest` that only this track reads."""
     encoder_flags: Mapping[str, Flag] = MappingProxyType({})
+    """Flags for settings of this track's encoders."""
 
     def reads(self, source: str) -> bool:
         """Say whether `source`, which is no built-in name, is a user's dataset of this modality."""
         return False
 
     def has_encoder(self, name: str) -> bool:
-        """Say whether a name or path is one of this track's encoders."""
+        """Say whether `name`, which may be a path, is one of this track's encoders."""
         return name in self.encoders
 
     def files(self, folder: Path) -> list[Path]:
@@ -135,19 +152,19 @@ class Track(ABC):
         return self.default_encoder
 
     def takes(self, value: Any) -> bool:
-        """Say whether a value from Python is an input of this modality."""
+        """Say whether a `value` from Python is an input of this modality."""
         return False
 
     @abstractmethod
     def load(self, request: DataRequest) -> Pool:
-        """Read a dataset."""
+        """Read the dataset that `request` names."""
 
     @abstractmethod
     def encoder(self, name: str, settings: Mapping[str, Any], hardware: Hardware) -> Encoder:
-        """Make an encoder, without loading its model."""
+        """Make the encoder `name` with these `settings`, to run on `hardware`. Don't load its model yet."""
 
     def inputs(self, values: Sequence[Any]) -> Inputs:
-        """Wrap values that a Python caller passes in."""
+        """Wrap the `values` that a Python caller passes in."""
         raise FsqsError(f"{self.modality} inputs can't be passed from Python. Pass their vectors.")
 
     def check_training(self, settings: Mapping[str, Any], testing: Mapping[str, Any]) -> None:
@@ -157,7 +174,14 @@ class Track(ABC):
     def training(
         self, request: DataRequest, protocol: Protocol, settings: Mapping[str, Any], hardware: Hardware
     ) -> Training:
-        """Plan the training of a model that will be tested under `protocol`."""
+        """Plan the training of a model.
+
+        Args:
+            request: The dataset to train on.
+            protocol: The protocol that the model will be tested under.
+            settings: The keys of the suite's `[models.NAME]` table.
+            hardware: The device and precision to train with.
+        """
         raise FsqsError(f"There are no {self.modality} models to train.")
 
 

@@ -34,8 +34,9 @@ _C = 100.0
 class FrozenClassifier(Classifier):
     """A linear classifier that is fitted to the examples, and to a head's answers for unlabelled rows.
 
-    Make one with `FewShotClassifier.freeze` or `load_classifier`. Its parameters are `FewShotClassifier`'s. A row's
-    answer depends on no other row. Predicting keeps the encoder loaded, and neither reads nor writes the cache.
+    Make one with `FewShotClassifier.freeze` or `load_classifier`. A row's answer depends on no other row. Predicting
+    keeps the encoder loaded, and neither reads nor writes the cache. The parameters `head`, `encoder`, `device`,
+    `precision`, `blank_label`, `classes` and `none_label` are those of `FewShotClassifier`.
 
     Attributes:
         classes_: The sorted labels.

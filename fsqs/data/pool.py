@@ -24,22 +24,22 @@ class Inputs(ABC):
 
     @abstractmethod
     def keys(self, rows: Rows) -> list[bytes]:
-        """Name each row's content, for the cache."""
+        """Name the content of each of `rows`, for the cache."""
 
     @abstractmethod
     def load(self, rows: Rows) -> Sequence[Any]:
-        """Return these rows' inputs."""
+        """Return the inputs of `rows`."""
 
     @abstractmethod
     def digest(self) -> str:
         """Hash the content of all rows."""
 
     def meanings(self, rows: Rows) -> Sequence[Hashable]:
-        """Name each row's content, less the differences that an encoder may rightly ignore."""
+        """Name the content of each of `rows`, less the differences that an encoder may rightly ignore."""
         return self.keys(rows)
 
     def exported(self, rows: Rows) -> Sequence[Any]:
-        """Return these rows' inputs as values that a Parquet file can hold."""
+        """Return the inputs of `rows` as values that a Parquet file can hold."""
         return self.load(rows)
 
     def portable(self) -> Inputs:
@@ -52,16 +52,23 @@ class Pool:
     """What episodes are drawn from. The four arrays have one entry per row of the pool."""
 
     name: str
+    """What reports call the dataset."""
     inputs: Inputs
+    """The texts, images or vectors."""
     rows: Rows
     """Row numbers in `inputs`. Episodes hold these."""
     labels: Rows
+    """Each row's class, as a position in `class_names`."""
     domains: Rows
+    """Each row's domain, as a position in `domain_names`."""
     identities: Rows
     """The underlying item. Rows that share one never meet in an episode."""
     class_names: tuple[Any, ...]
+    """The classes, sorted."""
     domain_names: tuple[Any, ...] = ("",)
+    """The domains, sorted. A dataset without domains has one, with an empty name."""
     split: str | None = None
+    """The split that was read, if one was named."""
     per_class: int | None = None
     """The cap on rows per class and domain. From a track it is the default; `capped` applies it."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -69,6 +76,7 @@ class Pool:
     drop_small_classes: bool = False
     """Whether a class that is too small for a protocol is left out, rather than refused."""
     notes: tuple[str, ...] = ()
+    """Sentences about the data, for reports."""
     descriptions: Mapping[Any, str] = field(default_factory=dict)
     """Words for the classes whose names don't say what they are."""
     name_vectors: NDArray[np.float32] | None = None
@@ -90,7 +98,16 @@ class Pool:
         identities: Iterable[Hashable] | None = None,
         **details: Any,
     ) -> Pool:
-        """Make a pool of all of `inputs` from labels, domains and identities of any hashable type."""
+        """Make a pool from values of any hashable type.
+
+        Args:
+            name: What reports call the dataset.
+            inputs: The texts, images or vectors. All of them join the pool.
+            labels: Each row's class.
+            domains: Each row's domain, if there are any.
+            identities: The item behind each row. By default, rows with equal content are one item.
+            **details: Any other field of the pool.
+        """
         label_codes, class_names = encode_values(labels)
         rows = np.arange(len(label_codes))
         domain_codes, domain_names = encode_values([""] * len(rows) if domains is None else domains)
@@ -108,7 +125,7 @@ class Pool:
         return digest([self.inputs.digest(), hashlib.sha256(columns.tobytes()).hexdigest(), names])
 
     def select(self, keep: NDArray[Any]) -> Pool:
-        """Keep some rows. Class and domain names stay as they are."""
+        """Keep the rows that the mask or positions `keep` pick. Class and domain names stay as they are."""
         return replace(self, **{name: values[keep] for name, values in self._columns().items()})
 
     def _columns(self) -> dict[str, Any]:
@@ -116,7 +133,7 @@ class Pool:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def capped(self, per_class: int | None, seed: int) -> Pool:
-        """Keep a seeded sample of at most `per_class` distinct items of each class within each domain.
+        """Keep at most `per_class` distinct items of each class within each domain, as drawn by `seed`.
 
         Items are ranked once for all domains, so a parallel corpus stays parallel, and a smaller
         sample is part of a larger one.

@@ -59,7 +59,7 @@ class Encoder(ABC):
 
     @abstractmethod
     def encode(self, inputs: Sequence[Any]) -> Iterator[Encoded]:
-        """Yield every input's vector once, in any order. Each batch is cached as it is yielded."""
+        """Yield the vector of each of `inputs` once, in any order. Each batch is cached as it is yielded."""
 
     def describe_work(self, inputs: Sequence[Any]) -> str:
         """Say what encoding `inputs` would take, without doing it."""
@@ -73,7 +73,7 @@ class Encoder(ABC):
         return False
 
     def cuts(self, item: Any) -> bool:
-        """Say whether this encoder would cut an input. Others are looked for in the caches that it shares."""
+        """Say whether this encoder would cut `item`. Uncut inputs are looked for in the caches that it shares."""
         return True
 
     def check_cached(self) -> None:  # noqa: B027
@@ -98,7 +98,7 @@ class Encoder(ABC):
         return False
 
     def task_source(self, pool: Pool) -> TaskSource:
-        """Return a source that encodes each episode afresh. A transductive or tunable encoder must have one."""
+        """Return a source that encodes each episode of `pool` afresh. A transductive or tunable encoder needs one."""
         raise FsqsError(f"{type(self).__name__} can't encode episodes one by one.")
 
     def unload(self) -> None:  # noqa: B027

@@ -37,10 +37,15 @@ class Fitted(Head, Validated):
     """Class vectors that start at the support's means. Settings left as None take the solver's defaults."""
 
     solver: Literal["momentum", "adam"] = "momentum"
+    """`momentum` is fast, and `adam` is the recipe of TIM's authors."""
     steps: NonNegativeInt | None = None
+    """How many steps of gradient descent to take."""
     rate: Positive | None = None
+    """The size of a step."""
     temperature: Positive | None = None
+    """Multiplies the logits, so a higher one gives more confident answers."""
     standardize: bool | None = None
+    """Whether to divide each dimension by its deviation first."""
 
     momentum_recipe: ClassVar[Recipe] = Recipe(steps=100, rate=0.3, temperature=5.0, standardize=True)
 
@@ -51,21 +56,21 @@ class Fitted(Head, Validated):
         return (ADAM if self.solver == "adam" else self.momentum_recipe)._replace(**given)
 
     def prepared(self, task: Task) -> Task:
-        """Standardise or centre, then scale to unit length. The authors' recipe only scales."""
+        """Standardise or centre `task`, then scale it to unit length. The authors' recipe only scales."""
         over: Literal["episode", "support"] = "episode" if self.transductive else "support"
         first: list[Transform] = [] if self.solver == "adam" else [Center(over)]
         return task.transformed(*([Standardize(over)] if self.recipe.standardize else first), L2())
 
     @torch.no_grad()
     def fit(self, span: Span, start: Tensor, gradient: LogitGradient) -> Tensor:
-        """Descend from the weights `start` on `span`'s points, and return class vectors [B, K, D]."""
+        """Descend from the weights `start` on `span`'s points along `gradient`, and return class vectors [B, K, D]."""
         steps, rate, temperature, _ = self.recipe
         if self.solver == "adam":
             return adam_descent(span.points, start, gradient, temperature, steps, rate)
         return momentum_descent(span, start, gradient, temperature, steps, rate) @ span.points
 
     def query_logits(self, vectors: Tensor, task: Task) -> Tensor:
-        """[B, Q, K]"""
+        """Return logits [B, Q, K] for the queries of `task`, from the class `vectors`."""
         return model_logits(vectors, task.query, self.recipe.temperature).mT
 
     def inductive_form(self) -> Head | None:
@@ -87,17 +92,17 @@ class CrossEntropy(Fitted):
 
 @dataclass(frozen=True)
 class GradientHead(Fitted):
-    """Minimises the support's cross-entropy plus a regulariser of the queries. A new head is just that."""
+    """Minimises the support's cross-entropy plus a regulariser of the queries. A subclass defines `regularizer`."""
 
     transductive: ClassVar[bool] = True
     support_weight: ClassVar[float] = 1.0
 
     @abstractmethod
     def regularizer(self, p: Tensor) -> Tensor:
-        """The queries' probabilities [B, K, Q], all above 0 -> one loss per episode [B]."""
+        """Return a loss for each episode [B], from the queries' probabilities `p` [B, K, Q], which are all above 0."""
 
     def regularizer_gradient(self, p: Tensor) -> Tensor:
-        """Differentiate `regularizer`, up to a constant per query. A closed form runs about twice as fast."""
+        """Differentiate `regularizer` at `p`, up to a constant per query. A closed form runs about twice as fast."""
         with torch.inference_mode(False), torch.enable_grad():
             p = p.clone().requires_grad_()
             return torch.autograd.grad(self.regularizer(p).sum(), p)[0]

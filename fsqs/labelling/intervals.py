@@ -9,7 +9,14 @@ _Z = 1.959964
 
 
 class Estimate(NamedTuple):
-    """A share between 0 and 1, the ends of its 95% interval, and how many labelled rows it rests on."""
+    """A share with its 95% interval.
+
+    Attributes:
+        value: The share, between 0 and 1.
+        low: The interval's lower end.
+        high: Its upper end.
+        rows: How many labelled rows it rests on.
+    """
 
     value: float
     low: float

@@ -32,7 +32,12 @@ _MOST_TABLES = 6
 
 
 class Results:
-    """What `run` and `evaluate` return, and `fsqs report` reads. `gaps` holds the cells that have no result."""
+    """What `run` and `evaluate` return, and `fsqs report` reads.
+
+    Attributes:
+        cells: The finished cells. Each is one head's result on one dataset, protocol and encoder.
+        gaps: The cells that failed or were not run.
+    """
 
     _names: Mapping[str, str] = MappingProxyType({})
 
@@ -42,7 +47,7 @@ class Results:
 
     @classmethod
     def load(cls, *folders: str | Path) -> Results:
-        """Read one or more run folders."""
+        """Read one or more run `folders`."""
         opened = [RunFolder.open(Path(folder).expanduser()) for folder in folders]
         cells = [folder.cells() for folder in opened]
         missing = []
@@ -55,7 +60,7 @@ class Results:
         return results
 
     def save(self, folder: str | Path) -> None:
-        """Add the cells to a run folder, or make one."""
+        """Add the cells to a run `folder`, or make one."""
         run = RunFolder.for_writing(Path(folder).expanduser())
         run.create()
         for cell in self.cells:
@@ -64,7 +69,8 @@ class Results:
     def filter(self, **columns: Any) -> Results:
         """Keep some cells, as in `filter(head=["proto", "tp"], shots=5)`.
 
-        Each keyword is a column of `summary`. It takes a value, a list of values, or a function that tests one.
+        Args:
+            **columns: Columns of `summary`, each with a value, a list of values, or a function that tests one.
         """
         frame = self.summary()
         for name, wanted in columns.items():
@@ -83,7 +89,7 @@ class Results:
         return kept
 
     def summary(self, **options: Any) -> pd.DataFrame:
-        """A row per cell: head, f1, f1_ci95, accuracy and so on. It takes the options of `report`."""
+        """A row per cell: head, f1, f1_ci95, accuracy and so on. It takes the `options` of `report`."""
         import pandas as pd
 
         order = {key: place for place, key in enumerate(dict.fromkeys(cell.record.key for cell in self.cells))}
@@ -92,7 +98,7 @@ class Results:
         return pd.DataFrame([record for _, record in sorted(flat, key=lambda pair: order[pair[0].record.key])])
 
     def predictions(self, head: str) -> pd.DataFrame:
-        """A row per query of one head's cell: episode, row, label, predicted, confidence.
+        """A row per query of the cell of `head`: episode, row, label, predicted, confidence.
 
         Where there are unknown queries, their label is None, and there is a column `unknown_score`.
         """

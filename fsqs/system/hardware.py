@@ -21,6 +21,7 @@ class Hardware:
     """A choice that is resolved where the work runs, which may be another machine."""
 
     device: str = "auto"
+    """`auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
     precision: str = "fp32"
     """Of encoders and training: fp32, bf16, or for text encoders on a CPU int8. Heads always compute in float32."""
 

@@ -25,6 +25,7 @@ class Head(ABC):
     assumes_balance: ClassVar[bool] = False
     """Whether it pushes its predictions towards balanced classes."""
     paper: ClassVar[str] = ""
+    """The citation that reports show."""
     uses_names: ClassVar[bool] = False
     """Whether it reads `task.names`. It must then answer for classes with no examples, and for an empty support."""
     needs_names: ClassVar[bool] = False
@@ -42,14 +43,17 @@ class Head(ABC):
 
     @abstractmethod
     def scores(self, task: Task) -> Tensor:
-        """Return logits [B, Q, K], whose softmax is the head's probabilities."""
+        """Return logits [B, Q, K] for `task`, whose softmax is the head's probabilities."""
 
     def unknown_scores(self, task: Task) -> Tensor | None:
-        """Return [B, Q], higher for a query that fits no class. With None, queries are ranked by 1 - confidence."""
+        """Return [B, Q], higher for a query of `task` that fits no class.
+
+        If it returns None, queries are ranked by 1 minus their confidence.
+        """
         return None
 
     def answer(self, task: Task) -> tuple[Tensor, Tensor | None]:
-        """Return `scores` and `unknown_scores`. Override it where the two share their work."""
+        """Return `scores` and `unknown_scores` for `task`. Override it where the two share their work."""
         return self.scores(task), self.unknown_scores(task)
 
     def warning(self, ways: int, shots: int) -> str | None:
@@ -61,11 +65,14 @@ class Head(ABC):
         return None
 
     def form_for(self, examples: int, queries: int, ways: int) -> Head:
-        """Return the head that answers a task of this size, so that a validation on a smaller one can measure it."""
+        """Return the head that answers a task with this many `examples`, `queries` and `ways`.
+
+        A validation on a smaller task can then measure the head that will answer the whole one.
+        """
         return (self.inductive_form() or self) if queries < ways else self
 
     def query_limit(self, task: Task) -> int | None:
-        """For a head that is quadratic in the queries: more than this many are answered in batches."""
+        """Return the most queries of `task` to answer at once, if the head's cost is quadratic in them."""
         return None
 
     def traits(self) -> Traits:
@@ -81,13 +88,13 @@ class Head(ABC):
         return self.logits(checked_task(support, labels, query, names))
 
     def logits(self, task: Task) -> Tensor:
-        """Run `scores`, unless there are too few queries for it, or too many at once."""
+        """Run `scores`, unless `task` has too few queries for it, or too many at once."""
         if task.n_queries < task.ways and (fallback := self.inductive_form()):
             return fallback.logits(task)
         return _run(self, lambda part: (self.scores(part), None), task)[0]
 
     def logits_and_unknown_scores(self, task: Task) -> tuple[Tensor, Tensor | None]:
-        """Run `answer`, as `logits` runs `scores`."""
+        """Run `answer` on `task`, as `logits` runs `scores`."""
         if type(self).logits is not Head.logits:  # the head has its own rule for when `scores` runs
             with torch.autocast(task.query.device.type, enabled=False):
                 task = fit_for(self.traits(), task)
@@ -111,7 +118,7 @@ class EpisodeHead(Head):
 
     @abstractmethod
     def episode_scores(self, support: Tensor, labels: Tensor, query: Tensor) -> Any:
-        """[S, D], [S] and [Q, D] -> logits [Q, K], as a tensor or an array."""
+        """Return logits [Q, K], as a tensor or an array, from `support` [S, D], `labels` [S] and `query` [Q, D]."""
 
     def scores(self, task: Task) -> Tensor:
         episodes = zip(task.support.cpu(), task.labels.cpu(), task.query.cpu(), strict=True)

@@ -12,10 +12,15 @@ class Traits:
     """What reports say about a head."""
 
     transductive: bool
+    """Whether a query's answer may depend on the other queries."""
     assumes_balance: bool
+    """Whether it pushes its predictions towards balanced classes."""
     paper: str
+    """The citation that reports show."""
     uses_names: bool = False
+    """Whether it reads the vectors of the class names."""
     needs_names: bool = False
+    """Whether it can't answer without them."""
 
     @property
     def kind(self) -> str:

@@ -19,7 +19,7 @@ _TOLERANCE = 0.02  # in log-probability, after rounding has passed through an it
 
 
 class HeadCheckError(AssertionError):
-    """A head failed `check_head`. `failures` maps each failed check to its reason."""
+    """A head failed `check_head`. The message gives its `name`, and `failures` maps each failed check to its reason."""
 
     def __init__(self, name: str, failures: dict[str, str]) -> None:
         super().__init__("\n".join([f"{name} failed:", *(f"  {check}: {why}" for check, why in failures.items())]))
@@ -31,9 +31,12 @@ class _Unmet(Exception):
 
 
 def check_head(head: Any) -> None:
-    """Raise `HeadCheckError`, listing every check that a head fails. Takes a head, a name or a function.
+    """Raise `HeadCheckError`, listing every check that a head fails.
 
     Unknown scores are checked with the logits. A head that uses names is also checked with names, and with names alone.
+
+    Args:
+        head: A head, a head's name, or a function of one episode.
     """
     made = as_head(head)
     if made.needs_texts:

@@ -149,7 +149,12 @@ class HeadSpec:
 
 
 def head(name: str, /, **settings: Any) -> Head:
-    """Make a head by name, as in `head("tp", epsilon=0.1)` or `head("transport+matching")`."""
+    """Make a head by name, as in `head("tp", epsilon=0.1)` or `head("transport+matching")`.
+
+    Args:
+        name: A name as `--heads` takes it, with any transforms.
+        **settings: The head's settings.
+    """
     return HeadSpec.parse(_named_with(name, settings) if settings else name).build()
 
 

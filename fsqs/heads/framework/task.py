@@ -22,45 +22,46 @@ class Task:
     """
 
     support: Tensor
-    """[B, S, D]. With `names`, S may be 0."""
+    """[B, S, D]: the labelled vectors. With `names`, S may be 0."""
     labels: Tensor
-    """[B, S], in 0..ways-1; every class occurs, unless there are `names`"""
+    """[B, S]: their classes, from 0 to K - 1. Every class occurs, unless there are `names`."""
     query: Tensor
-    """[B, Q, D]"""
+    """[B, Q, D]: the vectors to classify."""
     ways: int
+    """K, the number of classes."""
     names: Tensor | None = field(default=None, kw_only=True)
     """[B, K, D]: a vector for each class's name or description, in the order of the labels' numbers"""
     support_texts: Texts | None = field(default=None, kw_only=True)
-    """[B][S], for a head that declares `needs_texts`. So are the next two."""
+    """A list of S texts for each episode, if the head declares `needs_texts`."""
     query_texts: Texts | None = field(default=None, kw_only=True)
-    """[B][Q]"""
+    """A list of Q texts for each episode, if the head declares `needs_texts`."""
     class_names: Texts | None = field(default=None, kw_only=True)
-    """[B][K]: each class's name in the dataset, in the order of the labels' numbers"""
+    """A list of K class names for each episode, in the order of the labels' numbers, given with the texts."""
 
     @classmethod
     def from_points(cls, points: Tensor, labels: Tensor, ways: int, *, names: Tensor | None = None) -> Task:
-        """Make a task from [B, S + Q, D], the support first."""
+        """Make a task from `points` [B, S + Q, D], the support first, with its `labels`, `ways` and `names`."""
         task = cls(points[:, : labels.shape[1]], labels, points[:, labels.shape[1] :], ways, names=names)
         task.__dict__["points"] = points
         return task
 
     def with_points(self, points: Tensor) -> Task:
-        """Return the same episodes with other vectors, and without names, which would no longer match them."""
+        """Return the same episodes with other `points`, and without names, which would no longer match them."""
         return Task.from_points(points, self.labels, self.ways)
 
     def mapped(self, function: Callable[[Tensor], Tensor]) -> Task:
-        """Apply a function of single vectors, [B, n, D] -> [B, n, D'], to the support, the queries and the names."""
+        """Apply a `function` of single vectors, [B, n, D] -> [B, n, D'], to the support, queries and names."""
         names = None if self.names is None else function(self.names)
         return Task.from_points(function(self.points), self.labels, self.ways, names=names)
 
     @property
     def n_support(self) -> int:
-        """S"""
+        """S, the number of labelled vectors in an episode."""
         return self.support.shape[1]
 
     @property
     def n_queries(self) -> int:
-        """Q"""
+        """Q, the number of queries in an episode."""
         return self.query.shape[1]
 
     @cached_property
@@ -75,7 +76,7 @@ class Task:
 
     @cached_property
     def one_hot(self) -> Tensor:
-        """[B, K, S]"""
+        """[B, K, S]: 1 where a labelled vector belongs to a class, and otherwise 0."""
         classes = torch.arange(self.ways, device=self.labels.device)
         return (self.labels[:, None] == classes[:, None]).to(self.support.dtype)
 
@@ -95,7 +96,7 @@ class Task:
         return self.span.distances(weights)[..., self.n_support :]
 
     def transformed(self, *transforms: Callable[[Task], Task]) -> Task:
-        """Apply transforms in order. They must be hashable, as results are kept by transform."""
+        """Apply `transforms` in order. They must be hashable, as results are kept by transform."""
         task = self
         for transform in transforms:
             kept = task.__dict__.setdefault("_transformed", {})
