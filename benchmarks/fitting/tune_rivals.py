@@ -29,7 +29,10 @@ CANDIDATES = {
     "soft-kmeans": standardized_or_not("soft-kmeans", "soft-kmeans(rounds=1)", "soft-kmeans(rounds=2, temperature=5)"),
     "bd-cspn": standardized_or_not("bd-cspn", "bd-cspn(temperature=3)"),
     "laplacianshot": standardized_or_not("laplacianshot", "laplacianshot(weight=0.1)"),
-    "paddle": ["paddle", "paddle(rounds=2)", "paddle(temperature=3)", "paddle(rounds=2, temperature=3)"],
+    "paddle": [  # as published
+        f"paddle(weight=1, rescale=false{more})"
+        for more in ("", ", rounds=2", ", temperature=3", ", rounds=2, temperature=3")
+    ],
     "self-training": ["self-training", "self-training(temperature=5)", "self-training(standardize=false)"],
     "entropy": ["entropy", "entropy(weight=0.1)", "entropy(steps=10)"],
     "tim": [
