@@ -4,19 +4,24 @@ BIN := $(VENV)/bin
 # CI's version of PyTorch has no build for macOS before 14, so a Mac takes the newest that it can run.
 TORCH ?= $(if $(filter Darwin,$(shell uname -s)),torch,torch==2.13.0)
 
-.PHONY: demo test lint install
+WORKERS ?= 2
+
+.PHONY: demo test lint docs install
 
 demo: install
 	$(BIN)/fsqs run --dataset sample --encoder minilm --heads proto,ce,tp,tim,fisher-rao,adaptive --out runs/demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/mkdocs build --strict
 
 install: $(VENV)/installed
 
