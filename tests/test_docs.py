@@ -3,6 +3,8 @@
 import csv
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,7 @@ from fsqs_text.datasets.readers import sample
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BUDGET = {"run": ["--episodes", "4"], "train": ["--episodes", "2", "--validation-episodes", "1"]}
+BUDGET["tune"] = ["--episodes", "4", "--validation-episodes", "4", "--trials", "2"]
 
 
 def blocks(page):
@@ -28,6 +31,16 @@ def blocks(page):
 def commands(code):
     lines = (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines())
     return [words[1:] for words in lines if words[:1] == ["fsqs"]]
+
+
+def compile_paper(code):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    for line in code.splitlines():
+        subprocess.run(line.split(), check=True, stdin=subprocess.DEVNULL)
+    log = Path("paper.log").read_text(errors="replace")
+    assert not re.search("undefined|Overfull", log)
+    assert all(part in log for part in ("table.tex", "figures/shots.pdf", "Output written on paper.pdf"))
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +63,12 @@ def test_examples_run(page, cli, request, monkeypatch, shared_cache):
             rows = ((record.text, "" if (i + 1) % every else record.label) for i, record in enumerate(records))
             csv.writer(file).writerows([("text", "label"), *rows])
     for language, code in blocks(page):
-        if named := re.match(r"# (\w+\.(py|toml))\n", code):
+        if named := re.match(r"[#%] (\w+\.(py|toml|tex))\n", code):
             Path(named[1]).write_text(code)
         elif language == "python":
             exec(code, {})
+        elif code.startswith("pdflatex"):
+            compile_paper(code)
         elif language == "bash":
             for words in commands(code):
                 cli("", *words, *BUDGET.get(words[0], []))

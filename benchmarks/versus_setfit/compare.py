@@ -29,13 +29,15 @@ def cpu_seconds(*command: object, **environment: str) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def ours(head: str, out: Path) -> float:
-    """Start from an empty cache and an empty run folder, so that every text is embedded."""
+def ours(head: str, precision: str, out: Path) -> tuple[float, float]:
+    """Return the accuracy and the time. The cache and the run folder start empty, so every text is embedded."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "fsqs", "run", *SPLIT, "--heads", head, "--out", f"{scratch}/run"]
-        seconds = cpu_seconds(*command, FSQS_CACHE_DIR=f"{scratch}/cache")
-        fsqs.Results.load(f"{scratch}/run").save(out)
-    return seconds
+        flags = [*SPLIT, "--heads", head, "--precision", precision, "--out", f"{scratch}/run"]
+        seconds = cpu_seconds(sys.executable, "-m", "fsqs", "run", *flags, FSQS_CACHE_DIR=f"{scratch}/cache")
+        results = fsqs.Results.load(f"{scratch}/run")
+    if precision == "fp32":
+        results.save(out)
+    return results.summary().accuracy[0], seconds
 
 
 def setfit(python: Path, steps: int, out: Path) -> None:
@@ -50,17 +52,19 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the run folder")
     parser.add_argument("--setfit", type=Path, help="the Python of SetFit's environment")
     parser.add_argument("--steps", type=int, default=280, help="SetFit's training steps, of 16 pairs each")
-    parser.add_argument("--heads", nargs="+", default=["auto", "logistic"], help="ours, each timed alone")
+    parser.add_argument("--head", default="auto", help="ours")
     arguments = parser.parse_args()
-    seconds = {head: ours(head, arguments.out) for head in arguments.heads}
+    measured = {precision: ours(arguments.head, precision, arguments.out) for precision in ("fp32", "int8")}
     if arguments.setfit:
         setfit(arguments.setfit, arguments.steps, arguments.out)
-    results = fsqs.Results.load(arguments.out).filter(head=[*seconds, "setfit"])
+    results = fsqs.Results.load(arguments.out).filter(head=[arguments.head, "setfit"])
     print(results.report(metric="accuracy", baseline="setfit"))
     theirs = results.filter(head="setfit").summary().seconds[0]
     print(f"setfit: {theirs:.0f} s of CPU")
-    for head, spent in seconds.items():
-        print(f"{head}: {spent:.1f} s of CPU, {theirs / spent:.1f} times as fast")
+    for precision, (accuracy, seconds) in measured.items():
+        print(
+            f"{arguments.head}, {precision}: {accuracy:.1f}%, {seconds:.1f} s of CPU, {theirs / seconds:.1f}× as fast"
+        )
 
 
 if __name__ == "__main__":

@@ -122,7 +122,12 @@ def _inputs_digest(pool: Pool) -> str:
 
 
 def _sampler(pool: Pool, seed: int, settings: tuple[tuple[str, Any], ...]) -> Sampler:
-    return Sampler.for_pool(pool, seed=seed, **dict(settings))
+    try:
+        return Sampler.for_pool(pool, seed=seed, **dict(settings))
+    except FsqsError as error:
+        if pool.class_split:
+            raise FsqsError(f"On the {pool.class_split}, which are half of the dataset's: {error}") from error
+        raise
 
 
 def _check_fit(head: HeadSpec, job: Job, protocol: Protocol) -> None:

@@ -38,5 +38,7 @@ def render(format: str, cells: Sequence[Cell], options: Options, missing: Sequen
 
         return as_html(document, rows, options)
     if format == "latex-table":
+        if options.overview and options.show == "scores" and rows:  # its intervals stand in its first note
+            document = replace(document, method=[*document.tables[0].notes[:1], document.method[-1]])
         return latex.as_floats(document, options.caption, options.label or f"tab:{options.show}")
     return {"table": markup.as_text, "markdown": markup.as_markdown, "latex": latex.as_latex}[format](document)

@@ -76,7 +76,7 @@ def _classes(frames: dict[Row, pd.DataFrame], options: Options) -> ReportTable:
         [Entry(_cell(label)), Entry(_cell(queries.get(label))), *(Entry(_cell(one)) for one in scores.loc[label])]
         for label in order
     ]
-    title = f"{METRICS.get(score, 'Recall')} per class, with {row.record.encoder} on {row.setting.title}"
+    title = f"{METRICS.get(score, 'Recall')} per class{_where(row)}"
     return ReportTable(title, ["class", "queries", *scores.columns], 1, [body])
 
 
@@ -88,8 +88,13 @@ def _worst(row: Row, frame: pd.DataFrame, options: Options) -> ReportTable:
         for line in frame[columns].to_dict("records")
     ]
     what = "Commonest confusions" if options.show == "confusions" else "Rows most often misread"
-    title = f"{what}: {row.record.head}, with {row.record.encoder} on {row.setting.title}"
+    title = f"{what}: {row.record.head}{_where(row)}"
     return ReportTable(title, columns, len(words), [body], [] if body else ["There are none."])
+
+
+def _where(row: Row) -> str:
+    encoder = "" if row.record.encoder == "none" else f", with {row.record.encoder}"
+    return f"{encoder} on {row.setting.title}"
 
 
 def _cell(value: Any, decimals: int = 1) -> str:

@@ -205,6 +205,7 @@ def test_a_val_split_with_its_own_classes_is_used_and_a_suites_model_is_trained_
         ({"search": {"tp": {"epsilon": [0.1, -1]}}}, "must be 0 or more"),
         ({"search": {"tp": {"epsilom": [0.1]}}}, "Did you mean 'epsilon'"),
         ({"class_split": "val"}, "Leave out --class-split"),
+        ({"ways": 5}, "On the test classes, which are half"),
         ({"validation": "sample"}, "holds vectors rows"),
         ({"datasets": pool("three", classes=3)}, "too few to split"),
     ],

@@ -73,6 +73,11 @@ def test_texts_win_until_the_vectors_are_asked_for_and_then_say_which_rows_are_o
     assert (len(set(pool.identities)), pool.notes) == (43, ("Rows left out for having no label: 2.",))
 
 
+def test_texts_that_begin_with_numbers_stay_texts():
+    pd.DataFrame({"text": ["(1.5, 2.0) is the point", "[3.1, 4] fails"], "label": ["a", "b"]}).to_csv("a.csv")
+    assert fsqs.load_dataset("a.csv").inputs.modality == "text"
+
+
 def test_files_of_the_same_rows_are_paired_even_if_they_disagree_on_duplicates(cli):
     other = VECTORS[:, :2].copy()
     other[1] = other[0]

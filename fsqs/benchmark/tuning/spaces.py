@@ -26,7 +26,7 @@ SPACES: Mapping[str, Space] = {
     "matching": {"temperature": _between(1, 100, 40)},
     "ce": _DESCENT,
     "logistic": {"C": _between(0.01, 1000, 40)},
-    "tp": {"epsilon": _between(0.01, 0.5, 40)},
+    "tp": {"epsilon": _between(0.01, 1, 40)},
     "pt-map": {"temperature": _TEMPERATURES, "rate": [0.1, 0.2, 0.4], "rounds": [3, 10, 20], "beta": [0.5, 0.75, 1.0]},
     "propagation": {
         "alpha": [0.1, 0.3, 0.5, 0.7, 0.9],

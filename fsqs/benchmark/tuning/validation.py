@@ -16,7 +16,7 @@ from fsqs.data.pool import Pool
 from fsqs.errors import FsqsError
 from fsqs.tracks import DataRequest, tracks
 
-_OF_ONE_DATASET = ("support_split", "query_split", "whole_splits", "unknown_classes")
+_SPLITS = ("support_split", "query_split", "whole_splits")
 _COLUMNS = ("text_column", "label_column", "domain_column", "vector_column", "blank_label", "encoding")
 
 
@@ -68,6 +68,13 @@ class _Finder:
         request = replace(request, data=replace(request.data, **changes))
         return replace(request, opened=self.open(PoolRequest.of(request)))
 
+    def _with_any_splits(self, request: Request) -> Request:
+        """Open a dataset with the protocol's support and query splits, or whole if it hasn't got those."""
+        if request.pool is None and "support_split" in request.protocol:
+            with suppress(FsqsError):
+                return self._opened(request)
+        return self._opened(_without(request, *_SPLITS))
+
     def _own_split(self, request: Request) -> Request | None:
         """Return the request for a `val` split that has classes of its own, as image benchmarks have."""
         test = self.open(PoolRequest.of(request))
@@ -84,8 +91,8 @@ class _Finder:
         found = []
         for dataset in self.tuning.validation or ():
             data, pool = dataset_request(dataset, self.suite, test.data.data_dir, test.data.seed, {})
-            request = replace(_without(test, *_OF_ONE_DATASET), data=_inheriting(data, pool, test.data), pool=pool)
-            found.append(_in_own_domains(self._opened(request)))
+            request = replace(_without(test, "unknown_classes"), data=_inheriting(data, pool, test.data), pool=pool)
+            found.append(_in_own_domains(self._with_any_splits(request)))
         modality = test.opened.inputs.modality
         if not (found := [one for one in found if one.opened and one.opened.inputs.modality == modality]):
             raise FsqsError(f"No --validation dataset holds {modality} rows, as {test.opened.name} does. Add one.")

@@ -104,7 +104,7 @@ def _label_file(path: Path, request: DataRequest) -> Any:
             raise FsqsError(f"{path} needs an array named labels. It has: {some_of(list(map(str, arrays)), 20)}.")
         return labels[:, 0] if np.shape(labels)[1:] == (1,) and hasattr(labels, "ndim") else labels
     if path.suffix.lower() == ".txt" and not request.label_column:
-        lines = read_text(path, request.encoding).splitlines()
+        lines = read_text(path, request.encoding).rstrip().splitlines()
         return Sheet(path.name, ["label"], [[line] for line in lines], range(1, len(lines) + 1))
     return tidy(read_sheet(str(path), wanted_by(request), None, request.encoding))
 

@@ -29,7 +29,7 @@ from fsqs.tracks import DataRequest
 log = logging.getLogger(__name__)
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
-_BEGINS_A_VECTOR = re.compile(r"\s*[\[(]\s*[-+]?\d*\.\d*(e[-+]?\d+)?[,\s]+[-+\d.]", re.IGNORECASE)
+_NUMBERS = re.compile(r"[\[(](?:[-+\d.,e\s]|nan|inf)+[\])]", re.IGNORECASE)
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -101,12 +101,13 @@ def _choose(path: Path, names: list[str], holding: list[str], request: DataReque
         return None
     if len(holding) > 1:
         raise FsqsError(f"{path.name} has vectors in {quoted(holding)}. Choose one with --vector-column.")
+    log.info("%s: the vectors in %r are used as they are.", path.name, holding[0])
     return holding[0]
 
 
 def _is_vector(cell: Cell) -> bool:
     if isinstance(cell, str):
-        return bool(_BEGINS_A_VECTOR.match(cell))
+        return "." in cell and bool(_NUMBERS.fullmatch(cell.strip()))
     return isinstance(cell, list) and len(cell) > 1 and any(isinstance(number, float) for number in cell)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fsqs.episodes.protocol import Protocol
 from fsqs.report.comparison import METRICS
-from fsqs.report.figures.layout import Plot, fit, new_figure, wrapped
+from fsqs.report.figures.layout import Plot, fit, line_height, new_figure, wrapped
 from fsqs.report.rows import Row, grouped, head_names
 
 _MAX_DOMAINS = 30
@@ -29,15 +29,17 @@ def gain(rows: Sequence[Row], metric: str, width: float | None) -> Iterator[Plot
     lines, heads = (sorted(gains), [head for head in head_names(rows) if any(head in line for line in gains.values())])
     values = np.array([[np.mean(gains[line].get(head, np.nan)) for head in heads] for line in lines])
     mixed = len({modality for modality, _, _ in lines}) > 1
-    names = [f"{f'{modality}: ' if mixed else ''}{dataset}, {regime}" for modality, dataset, regime in lines]
+    names = [wrapped(f"{f'{modality}: ' if mixed else ''}{dataset}, {regime}") for modality, dataset, regime in lines]
     figure = new_figure()
     axes, reach = figure.subplots(), float(np.clip(np.nanmax(np.abs(values)), 1, 15))
-    _heat(axes, values, list(map(wrapped, heads)), [wrapped(name, 36) for name in names], "RdBu", (-reach, reach))
+    _heat(axes, values, [wrapped(head, 48, 2) for head in heads], names, "RdBu", (-reach, reach))
     for (y, x), value in np.ndenumerate(values):
         if not np.isnan(value):
             axes.text(x, y, f"{value:+.1f}", ha="center", va="center", color="w" if abs(value) > 0.6 * reach else "k")
     method = f"Points of {METRICS[metric]} over the best inductive head, averaged over encoders, ways and shots."
-    figure = fit(figure, (0.55 * len(heads), 0.3 * len(lines)), width, least=0.42 * len(heads))
+    figure = fit(
+        figure, (0.55 * len(heads), max(0.28, line_height(names)) * len(lines)), width, least=0.42 * len(heads)
+    )
     yield Plot("gain", "What does transduction gain?", method, figure)
 
 
@@ -77,7 +79,7 @@ def shift(rows: Sequence[Row], metric: str, width: float | None) -> Iterator[Plo
         method = "The first head and the best, over all shifted settings. A white square had no episode."
         name = re.sub(r"\W+", "-", f"shift {dataset} {encoder}")[:100].strip("-").lower()
         question = f"Which shifts hurt on {dataset}, with {encoder}?"
-        yield Plot(name, question, method, fit(figure, (side, side), width, least=0.8 * side))
+        yield Plot(name, question, method, fit(figure, (side, side), width, least=side - 0.7))
 
 
 def _heat(

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -51,12 +51,17 @@ def as_bytes(figure: Figure, format: str) -> bytes:
     return content.getvalue()
 
 
-def wrapped(name: str, width: int = 28, lines: int = 2) -> str:
+def wrapped(name: str, width: int = 34, lines: int = 3) -> str:
     """Break a name into lines. A longer one loses its middle, as names tend to differ at their ends."""
     if len(name) > (most := width * lines):
         name = f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
     parts = textwrap.wrap(name, width)
     return "\n".join(parts if len(parts) <= lines else (name[i : i + width] for i in range(0, len(name), width)))
+
+
+def line_height(names: Iterable[str]) -> float:
+    """Return the inches that the tallest of some wrapped names takes in a list."""
+    return 0.05 + 0.13 * max(name.count("\n") + 1 for name in names)
 
 
 def new_figure() -> Figure:
@@ -73,7 +78,8 @@ def fit(
 ) -> Figure:
     """Size a figure, in inches, so that each panel has this size beside its labels.
 
-    Given the whole figure's `width`, the panels share what the labels leave of it, but each gets at least `least`.
+    Given the whole figure's `width`, the panels share what the labels leave of it, but each gets at least `least`,
+    and room for its title.
     """
     lines, columns = figure.axes[0].get_subplotspec().get_topmost_subplotspec().get_geometry()[:2]  # type: ignore[union-attr]
     if legend:
@@ -83,12 +89,13 @@ def fit(
         style: dict[str, Any] = {"frameon": False, "columnspacing": 1.2, "handletextpad": 0.5}
         figure.legend(list(legend.values()), names, loc="outside lower center", ncols=count, **style)
     size = [columns * (panel[0] + _ROOM), lines * (panel[1] + _ROOM) + 0.3 * len(legend or ())]
+    titled = max(axes.title.get_window_extent().width for axes in figure.axes) / figure.dpi + 0.05
     for _ in range(2):  # labels keep their size, so the second pass only mends the gaps between panels
         figure.set_size_inches(size[0], size[1])
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         box = figure.axes[0].get_position()
         labels = size[0] - columns * box.width * size[0], size[1] - lines * box.height * size[1]
-        wide = max(width, labels[0] + columns * least) if width else labels[0] + columns * panel[0]
+        wide = max(width or 0, labels[0] + columns * max(least if width else panel[0], titled))
         size = [wide, labels[1] + lines * panel[1]]
     figure.set_size_inches(size[0], size[1])
     return figure
