@@ -16,6 +16,9 @@ nav:
       - Choose an encoder: encoders.md
       - Run a whole study: suites.md
       - Write a head or an encoder: extending.md
+      - Tune a head: tuning.md
+      - Compare another method: exchange.md
+      - From a new head to a paper: paper.md
   - Concepts:
       - How fsqs works: concepts.md
       - Glossary: glossary.md

@@ -60,6 +60,9 @@ def tune(
         same_classes: Whether the validation data may have the tested classes. It may never have the tested rows.
         scheduler: The address of a Dask scheduler to compute on.
         **keys: Any other argument of `fsqs.run`, such as `datasets`, `heads`, `shots` and `device`.
+
+    Returns:
+        The winners' `Results` on the test data. Their `trials` is a DataFrame with a row per setting that was tried.
     """
     budget = {"trials": trials, "validation": validation, "validation_episodes": validation_episodes, "metric": metric}
     choice = {"search": search, "search_seed": search_seed, "one_choice": one_choice}

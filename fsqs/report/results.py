@@ -150,6 +150,10 @@ class Results:
         Args:
             metric: `f1` or `accuracy`.
             rank_over: `settings` ranks within each setting and encoder. `datasets` averages those first.
+
+        Returns:
+            An object with `mean_ranks` and `mean_scores` by head, the number of `blocks` that were ranked,
+            Friedman's `statistic` and `p_value`, the `critical_difference`, and `notes`.
         """
         rows, _ = self._rows({"metric": metric, "rank_over": rank_over})
         return rank(rows, metric, rank_over)
