@@ -56,8 +56,14 @@ class FewShotClassifier(Classifier):
         return self._probabilities(self._vectors(X))
 
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
-        """Return a score for each row of `X`, higher for rows that fit no class. It depends on no other row."""
-        return 1 - References.of(self._examples()).closeness(self._vectors(X)).fit
+        """Return a score for each row of `X`, higher for rows that fit no class.
+
+        It is 1 minus a cosine to the closest class. Beside a single class, it is the probability of `none_label`.
+        """
+        examples, rows = self._examples(), self._vectors(X)
+        if self.none_label is not None and examples.none is None:
+            return self._probabilities(rows)[:, self.classes_.tolist().index(self.none_label)]
+        return 1 - References.of(examples).closeness(rows).fit
 
     def suggest(self, X: Any, count: int, *, seed: int = 0) -> Rows:
         """Return the positions of the rows that are most worth labelling, the best first. It needs no `fit`.

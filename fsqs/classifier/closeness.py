@@ -14,6 +14,7 @@ from fsqs.data.pool import Rows, first_seen_codes
 
 _BLOCK = 8_000_000  # cosines held at once
 _SAME = 1 - 1e-5
+_NONE_WEIGHT = 2
 
 
 class Closeness(NamedTuple):
@@ -24,7 +25,7 @@ class Closeness(NamedTuple):
     best: NDArray[np.float64]
     """To the closest class."""
     fit: NDArray[np.float64]
-    """`best`, less any amount by which an example of no class is nearer than all others. The threshold is on this."""
+    """`best`, less twice any amount by which an example of no class is nearer than all others. The threshold is on this."""
     second: NDArray[np.float64]
     """To the next class: what `best` would be if the row's own class were missing."""
     to_name: NDArray[np.float64]
@@ -110,7 +111,7 @@ class References:
             by_class = (nearest + to_sums / np.sqrt(np.maximum(squares, 1e-6))) / 2
             nearest_known, nearest_none = nearest.max(1), to_none.max(1, initial=-1)
             second[part], best[part] = np.partition(by_class, -2, axis=1)[:, -2:].T
-            fit[part] = best[part] - np.maximum(nearest_none - nearest_known, 0)
+            fit[part] = best[part] - _NONE_WEIGHT * np.maximum(nearest_none - nearest_known, 0)
             to_name[part] = cosines[:, self.is_name].max(1, initial=-1)
             result.label[part] = by_class.argmax(1)
             result.is_example[part] = np.maximum(nearest_known, nearest_none) > _SAME

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -75,10 +75,9 @@ class FrozenClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return a row for each of `X`, and a column per class, in the order of `classes_`."""
-        return self.probabilities_of_vectors(self._fresh_vectors(X))
+        return self._probabilities(self._fresh_vectors(X))
 
-    def probabilities_of_vectors(self, vectors: Vectors) -> NDArray[np.float64]:
-        """As `predict_proba`, for `vectors` [N, D] that the classifier's encoder has already made."""
+    def _probabilities(self, vectors: Vectors) -> NDArray[np.float64]:
         if vectors.shape[1] != self.coef_.shape[1]:
             raise FsqsError(
                 f"The vectors have {vectors.shape[1]} dimensions, and the classifier was made for "
@@ -92,10 +91,14 @@ class FrozenClassifier(Classifier):
 
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
         """Return a score for each row of `X`, higher for rows that fit no class. It needs a `none_label`."""
-        vectors = self._fresh_vectors(X)
-        if not self.none_:
-            raise FsqsError("Only a classifier that was frozen with a none_label and two classes has unknown scores.")
-        return 1 - self.none_[1].closeness(vectors).fit
+        return self._unknown_scores(self._fresh_vectors(X))
+
+    def _unknown_scores(self, vectors: Vectors) -> NDArray[np.float64]:
+        if self.none_:
+            return 1 - self.none_[1].closeness(vectors).fit
+        if self.none_label is None:
+            raise FsqsError("Only a classifier that was frozen with a none_label has unknown scores.")
+        return self._probabilities(vectors)[:, self.classes_.tolist().index(self.none_label)]
 
     def _fresh_vectors(self, X: Any) -> Vectors:
         check_is_fitted(self, "coef_")
@@ -107,13 +110,15 @@ class FrozenClassifier(Classifier):
     def save(self, path: str | Path) -> None:
         """Write the classifier to `path`, for `load_classifier`. The file holds no code and no key."""
         check_is_fitted(self, "coef_")
-        record: dict[str, Any] = {"classes": self.classes_.tolist(), "encoder": None, "none": None}
+        record: dict[str, Any] = {"classes": self.classes_.tolist(), "none": None, "threshold": None, "encoder": None}
         arrays = {"weights": self.coef_, "biases": self.intercept_}
         if self.encoder is not None:
             record["encoder"] = model_file.encoder_record(self._encoder(None))
+        if self.none_label is not None:
+            record["none"] = record["classes"].index(self.none_label)
         if self.none_:
-            none, references, threshold = self.none_
-            record["none"] = {"class": none, **asdict(threshold)}
+            _, references, threshold = self.none_
+            record["threshold"] = {"closeness": threshold.closeness, "width": threshold.width}
             arrays |= {f"references.{name}": array for name, array in asdict(references).items()}
         model_file.write_model(user_path(path), record, arrays)
 
@@ -135,14 +140,13 @@ def load_classifier(
     try:
         model.classes_, model.coef_, model.intercept_ = np.array(record["classes"]), arrays["weights"], arrays["biases"]
         model.none_ = None
-        if none := record["none"]:
-            references = References(
-                *(arrays[f"references.{name}"] for name in ("vectors", "labels", "is_name", "none"))
-            )
-            model.none_ = none["class"], references, Threshold(none["closeness"], none["width"], none["found"])
-            model.none_label = record["classes"][none["class"]]
+        if record["none"] is not None:
+            model.none_label = record["classes"][record["none"]]
+        if record["threshold"]:
+            references = References(*(arrays[f"references.{field.name}"] for field in fields(References)))
+            model.none_ = record["none"], references, Threshold(**record["threshold"])
         described = record["encoder"] and {key: record["encoder"][key] for key in ("name", "modality", "fingerprint")}
-        is_whole = model.probabilities_of_vectors(model.coef_[:1].astype(np.float32)).shape == (1, len(model.classes_))
+        is_whole = model._probabilities(model.coef_[:1].astype(np.float32)).shape == (1, len(model.classes_))
     except (LookupError, TypeError, ValueError) as error:
         raise model_file.damaged(path) from error
     if not is_whole:

@@ -30,7 +30,7 @@ class Threshold:
     closeness: float
     width: float
     """The change in closeness that multiplies the odds of fitting no class by e."""
-    found: bool
+    found: bool = False
     """Whether the rows hold a group that is far from the examples. If not, only outliers are rejected."""
 
 

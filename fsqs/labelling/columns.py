@@ -52,9 +52,10 @@ def write_labelled(table: Table, columns: dict[str, Column], out: Path) -> None:
     """Write the table with `columns`. An earlier run's are filled anew, or emptied if they are no longer asked for."""
     earlier = earlier_columns(table)
     if earlier:
-        where = repr(table.used["label"]) if "label" in table.used else "named label"
+        where = f"the column {table.used['label']!r}" if "label" in table.used else "a new column named label"
         log.warning(
-            "%s is an earlier output, so its %s are replaced. Corrections count only in the column %s.",
+            "%s is an earlier output, so these columns are replaced, with any edits in them: %s. Put "
+            "corrections in %s.",
             *(table.name, ", ".join(earlier), where),
         )
     emptied: dict[str, Column] = {name: [None] * len(table.rows) for name in earlier}

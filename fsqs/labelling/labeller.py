@@ -279,9 +279,9 @@ def _by_examples(
             unknown = model.unknown_scores(rows)
         elif (share := far_share(model._examples(), rows)) >= _FAR_SHARE_TO_WARN:
             log.warning(
-                "About %.0f%% of the rows are far from every example, and may fit no class. Each still gets one. "
+                "About %.0f%% of the rows are far from every %s, and may fit no class. Each still gets one. "
                 "Pass --none-label other to label them apart.",
-                100 * share,
+                *(100 * share, "example" if count else "name"),
             )
     for row, name in problem.repeated_examples().items():
         probabilities[row] *= 1e-6  # the order stays, for the runner-up
@@ -293,11 +293,9 @@ def _by_examples(
 
 def _by_model(problem: Problem, model: FrozenClassifier, encoder: Encoder, min_confidence: float) -> Outcome:
     rows = preparation.embedded(problem, encoder)
-    unknown = 1 - model.none_[1].closeness(rows).fit if model.none_ else None
+    unknown = None if model.none_label is None else model._unknown_scores(rows)
     classes = list(map(str, model.classes_.tolist()))
-    return Outcome(
-        problem, classes, model.probabilities_of_vectors(rows), unknown, min_confidence, "the saved classifier"
-    )
+    return Outcome(problem, classes, model._probabilities(rows), unknown, min_confidence, "the saved classifier")
 
 
 def _check_sample(outcome: Outcome) -> None:

@@ -20,8 +20,8 @@ from fsqs.labelling.rows import Problem
 from fsqs.system.atomic import refuse_existing
 from fsqs.system.hardware import Hardware
 from fsqs.system.locations import user_path
-from fsqs.system.naming import parse_name
-from fsqs.tracks import Track, inputs_of
+from fsqs.system.naming import parse_name, with_settings
+from fsqs.tracks import Track, inputs_of, tracks
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,9 @@ def opened(given: str | Encoder | None, track: Track, by_names: bool, hardware: 
 
 def shown_name(encoder: Encoder) -> str:
     """Name an encoder for a summary, without the settings that only say how to reach it."""
-    return (encoder.display_name or type(encoder).__name__).split("(base_url=")[0]
+    name, settings = parse_name(encoder.display_name or type(encoder).__name__)
+    hidden = {key for track in tracks() for key, flag in track.encoder_flags.items() if flag.prefix}
+    return with_settings(name, {key: value for key, value in settings.items() if key not in hidden})
 
 
 def embedded(problem: Problem, encoder: Encoder) -> Vectors:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 from scipy.stats import binomtest
@@ -14,7 +15,7 @@ from scipy.stats import binomtest
 from fsqs.data.pool import Inputs, Rows, conflicting_items, first_seen_codes
 from fsqs.data.spelling import comparable, fold, likely_slips
 from fsqs.data.tables import Table
-from fsqs.errors import FsqsError, unknown_name
+from fsqs.errors import FsqsError
 from fsqs.system.wording import counted, some_of
 from fsqs.tracks import Track
 
@@ -144,8 +145,12 @@ def _identified(texts: list[str], track: Track) -> tuple[Inputs, Rows]:
 def _spelt(table: Table, row: int, spelling: dict[str, str], closed: bool) -> str:
     label = str(table.labels[row])
     if closed and fold(label) not in spelling:
-        remedy = f"It is in {table.name}, row {table.row_numbers[row]}. Correct it there, or add it to --classes."
-        raise unknown_name("class", label, spelling.values(), remedy)
+        near = get_close_matches(fold(label), spelling, n=1)
+        raise FsqsError(
+            f"{table.name}, row {table.row_numbers[row]} has the label {label!r}, which --classes lacks. "
+            + (f"Did you mean {spelling[near[0]]!r}? " if near else "")
+            + "Correct the label, add it to the classes, or give it as --none-label."
+        )
     if (name := spelling.setdefault(fold(label), label)) != label:
         log.warning("The label %r is taken as %r.", label, name)
     return name

@@ -1,6 +1,5 @@
 """Saying what was labelled, and how far to trust it."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,16 +10,16 @@ from fsqs.labelling.auditing import Audit
 from fsqs.labelling.intervals import Estimate
 from fsqs.labelling.outcome import Outcome
 from fsqs.labelling.rows import Problem
-from fsqs.labelling.validation import Validation, rank
+from fsqs.labelling.validation import FOLDS, Validation, rank
 from fsqs.system.wording import counted, some_of
 
 _MOST_SUSPECTS = 20
 _SUSPECT_ODDS = 30
-_HOW_TO_AUDIT = "To measure it, label a random sample (`fsqs suggest --random`), and pass that as --audit."
+_HOW_TO_AUDIT = "To measure the accuracy, label a random sample (`fsqs suggest --random`), and pass that as --audit."
 _REASONS = {
     "far": "many rows are unlike the examples",
     "untested": "many rows got a label that has too few examples to test",
-    "harder": "the examples are harder than the other rows, as suggested or corrected ones are",
+    "harder": "the examples are no fair sample, as happens when they were suggested or corrected",
 }
 
 
@@ -35,9 +34,11 @@ def summarise(outcome: Outcome) -> Iterator[str]:
         yield from _expectation(outcome, validation)
         yield from _untested(outcome.problem)
     elif outcome.chosen and outcome.problem.examples:
-        yield from _wrapped(f"The accuracy is unknown, as no class has two different examples. {_HOW_TO_AUDIT}")
+        yield "The accuracy can't be estimated until some class has two different examples."
+        yield _HOW_TO_AUDIT
     else:
-        yield from _wrapped(f"The accuracy is unknown. {_HOW_TO_AUDIT}")
+        yield "The accuracy is unknown."
+        yield _HOW_TO_AUDIT
     if validation:
         yield from _suspects(outcome.problem, validation)
 
@@ -77,21 +78,18 @@ def _counts(outcome: Outcome) -> Iterator[str]:
 
 def _expectation(outcome: Outcome, validation: Validation) -> Iterator[str]:
     if validation.mismatch:
-        yield from _wrapped(
-            f"The accuracy is unknown. Cross-validation on the examples gives {validation.correct.mean():.0%}, but "
-            f"that doesn't apply here: {_REASONS[validation.mismatch]}. {_HOW_TO_AUDIT}"
-        )
+        yield f"The accuracy is unknown: {_REASONS[validation.mismatch]}."
+        yield f"Cross-validation on the examples gives {validation.correct.mean():.0%}, but that doesn't apply here."
+        yield _HOW_TO_AUDIT
         return
     yield f"Expected accuracy: {_measured(validation.accuracy(), 'held-out example')}"
     if least := outcome.min_confidence:
         yield f"At confidence {least:g} or more: {_measured(validation.accuracy(least), 'held-out example')}"
-    weighted = "" if validation.weights is None else ", weighted to the class proportions of the other rows"
+    weighted = "" if validation.weights is None else ", weighted to the other rows' class proportions"
+    yield f"This is cross-validation on the examples{weighted}. An --audit is surer."
     sizes = Counter(example.label for example in outcome.problem.examples)
-    is_small = np.median([sizes[example.label] for example in outcome.problem.examples]) < 5
-    low = " With so few examples a class, it tends to be low." if is_small else ""
-    yield from _wrapped(
-        f"This is cross-validation on the examples{weighted}.{low} --audit measures the rows themselves."
-    )
+    if np.median([sizes[example.label] for example in outcome.problem.examples]) < FOLDS:
+        yield "With so few examples a class, it tends to be low."
 
 
 def _untested(problem: Problem) -> Iterator[str]:
@@ -147,7 +145,3 @@ def _ranged(estimate: Estimate | None, digits: int) -> str:
         return "   -"
     value, low, high = (f"{100 * share:.{digits}f}" for share in estimate[:3])
     return f"{value:>{3 + 2 * digits}}% ({low} to {high})"
-
-
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, 110, break_on_hyphens=False)

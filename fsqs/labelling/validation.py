@@ -95,6 +95,8 @@ def validate(model: FewShotClassifier, X: Any = None, *, seed: int = 0, identiti
     best, confidence = held_out.argmax(1), held_out.max(1)
     weights = class_weights(labels, best, of_rows.argmax(1))
     mismatch = find_mismatch(examples, rows, labels, confidence, weights, of_rows) if len(of_rows) else None
+    if mismatch == "harder" and np.mean(best == labels) >= 0.95:  # the rows can't do much better than that
+        mismatch = None
     lone = np.sum(np.bincount(examples.labels[distinct]) == 1) / len(distinct) if len(tested) and weights is None else 0
     return Validation(best == labels, confidence, tested, model.classes_[best], suspicion, weights, lone, mismatch)
 

@@ -1,6 +1,5 @@
 """`fsqs label`, tables as datasets, and the API encoder from end to end."""
 
-import csv
 import json
 from pathlib import Path
 
@@ -13,36 +12,8 @@ from fsqs.labelling.rows import Problem
 from fsqs.labelling.validation import assign_folds, rank
 from fsqs.tracks import track_for
 from tests.embedding_server import EmbeddingServer
-from tests.toy import csv_rows, start_fsqs, wait_until
-
-TOPICS = {"Billing": "invoice charge payment", "NA": "parcel courier delivery", "007": "password login account"}
-
-
-def write(path, rows, header=("id", "Message", "Category")):
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-
-
-def tickets(count=60, labelled=15):
-    truth = [list(TOPICS)[index % 3] for index in range(count)]
-    return [
-        (f"{i:04}", f"{TOPICS[label]} word{i}", label if i < labelled else "") for i, label in enumerate(truth)
-    ], truth
-
-
-@pytest.fixture
-def server():
-    with EmbeddingServer() as running:
-        yield running
-
-
-@pytest.fixture
-def label(cli, server):
-    return lambda arguments, **options: cli(f"label {arguments} --encoder openai:m --base-url {server.url}", **options)
-
-
-def written(path="out.csv"):
-    return csv_rows(Path(path).read_text(encoding="utf-8"))
+from tests.labelling.tickets import TOPICS, tickets, write, written
+from tests.toy import start_fsqs, wait_until
 
 
 def test_blank_rows_are_labelled_and_the_rest_kept(label, server):

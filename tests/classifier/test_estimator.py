@@ -1,0 +1,108 @@
+"""`FewShotClassifier`: names, rows that fit no class, suggestions, settings and its encoder."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import matthews_corrcoef
+from sklearn.model_selection import GridSearchCV
+
+import fsqs
+from fsqs.classifier import coverage
+from fsqs.classifier.closeness import References
+from fsqs.classifier.examples import Examples
+from fsqs_text.encoders.local import LocalEncoder
+from tests.toy import blobs, picture
+
+VECTORS, LABELS = blobs(classes=12, rows=60, dimensions=64, noise=1.0)
+IS_EXAMPLE = (np.arange(len(LABELS)) % 60 < 5) & (LABELS < 8)
+
+
+def rejecting():
+    return fsqs.FewShotClassifier("logistic", none_label=-1).fit(VECTORS[IS_EXAMPLE], LABELS[IS_EXAMPLE])
+
+
+def test_names_alone_classify():
+    names = {f"class {code}": VECTORS[code == LABELS].mean(0) for code in range(12)}
+    assert fsqs.FewShotClassifier(classes=names).fit().score(VECTORS, [f"class {code}" for code in LABELS]) > 0.99
+    with pytest.raises(fsqs.FsqsError, match="Unknown class 'clas 1'. Did you mean 'class 1'"):
+        fsqs.FewShotClassifier(classes=names).fit(VECTORS[:1], ["clas 1"])
+
+
+def test_unknown_rows_are_rejected_whatever_their_order():
+    model, rows, truth = rejecting(), VECTORS[~IS_EXAMPLE], LABELS[~IS_EXAMPLE]
+    predicted, order = model.predict(rows), np.random.default_rng(0).permutation(len(rows))
+    assert matthews_corrcoef(truth >= 8, predicted == -1) > 0.93
+    assert (predicted == truth)[predicted >= 0].mean() > 0.97
+    assert model.predict(rows[order]).tolist() == predicted[order].tolist()
+    assert (model.predict(rows[truth < 8]) == -1).mean() <= 0.05
+    assert [model.predict(rows[[row]])[0] for row in (0, -1)] == [0, -1]
+
+
+def test_examples_of_no_class_reject_the_rows_that_are_like_them():
+    """A few rows lie so near class 0 that no threshold would find them."""
+    random = np.random.default_rng(1)
+    near = VECTORS[LABELS == 0].mean(0) + 0.9 * random.normal(size=64) + 0.2 * random.normal(size=(13, 64))
+    rows = np.concatenate([near[3:], VECTORS[~IS_EXAMPLE]])
+    assert (rejecting().predict(rows)[:10] == 0).all()
+    model = rejecting().fit(np.concatenate([VECTORS[IS_EXAMPLE], near[:3]]), [*LABELS[IS_EXAMPLE], -1, -1, -1])
+    assert (model.predict(rows)[:10] == -1).all()
+
+
+def test_a_held_out_example_is_measured_as_if_it_were_left_out():
+    examples = Examples(VECTORS[IS_EXAMPLE], LABELS[IS_EXAMPLE], 8, names=VECTORS[59:480:60])
+    each = [References.of(examples.select(np.arange(40) != i)).closeness(examples.vectors[[i]]).best for i in range(40)]
+    np.testing.assert_allclose(References.of(examples).held_out()[0].best, np.ravel(each), atol=1e-5)
+
+
+def test_suggestions_are_those_of_plain_greedy_coverage():
+    rows = VECTORS[::6]
+    points = rows - rows.mean(0)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    kernel, chosen = np.exp(-((points[:, None] - points) ** 2).sum(2) / 1.5), []
+    for _ in range(20):
+        chosen.append(max(range(len(rows)), key=lambda row: kernel[[*chosen, row]].max(0).sum()))
+    assert fsqs.FewShotClassifier().suggest(rows, 20).tolist() == chosen
+
+
+def test_suggestions_go_to_the_classes_without_examples_and_never_repeat(monkeypatch):
+    monkeypatch.setattr(coverage, "_MOST_CANDIDATES", 200)
+    assert sorted(LABELS[rejecting().suggest(VECTORS, 4)]) == [8, 9, 10, 11]
+    assert rejecting().suggest(VECTORS[[0, 9, 9, 10, 9]], 5).tolist() == [1, 3]
+    with pytest.raises(fsqs.FsqsError, match="1 to 5,000 rows"):
+        rejecting().suggest(VECTORS, 5001)
+
+
+@pytest.mark.parametrize("head", ["l2+logistic", fsqs.head("l2+logistic"), fsqs.head("logistic")], ids=str)
+def test_a_search_reaches_the_settings_of_the_head(head):
+    model = fsqs.FewShotClassifier(head)
+    search = GridSearchCV(model, {"head__C": np.array([1e-4, 10])}, cv=2, scoring="neg_log_loss")
+    assert search.fit(VECTORS[::6], LABELS[::6]).best_estimator_.get_params()["head__C"] == 10
+    assert model.get_params()["head__C"] == 100
+    with pytest.raises(fsqs.FsqsError, match="Unknown setting"):
+        model.set_params(head__nosuch=1)
+
+
+def test_the_encoder_loads_once_and_is_not_pickled(tiny_model, monkeypatch):
+    loads, load = [], LocalEncoder.load
+    monkeypatch.setattr(LocalEncoder, "load", lambda self: loads.append(1) or load(self))
+    model = fsqs.FewShotClassifier("proto", str(tiny_model)).fit(["refund pls", "cancel my membership"], [7, 3])
+    frozen = model.freeze(["a refund", "cancel it"])
+    cached = {path: path.stat().st_mtime_ns for path in Path("cache/vectors").iterdir()}
+    assert frozen.predict(["refund pls now", "cancel my membership now"]).tolist() == [7, 3]
+    assert cached == {path: path.stat().st_mtime_ns for path in Path("cache/vectors").iterdir()}
+    model.predict(["something new"])
+    assert len(loads) == 1
+    assert len(pickle.dumps(model)) < 5000
+
+    frozen.save("tags.fsqs")
+    np.testing.assert_allclose(fsqs.load_classifier("tags.fsqs").predict_proba(["why"]), frozen.predict_proba(["why"]))
+
+
+def test_images_come_as_paths_or_pil_images():
+    Path("colour.py").write_text("def mean(images):\n    return [image.mean((0, 1)) for image in images]\n")
+    picture("dog", "", 1).save("dog.png")
+    model = fsqs.FewShotClassifier("proto", "colour.py:mean").fit([picture("cat", "", 0), Path("dog.png")], ["c", "d"])
+    assert model.predict([picture("dog", "", 2), picture("cat", "", 2)]).tolist() == ["d", "c"]
+    assert model.freeze().predict(["dog.png"]).tolist() == ["d"]
