@@ -14,7 +14,7 @@ from fsqs.data.pool import Rows, first_seen_codes
 
 _BLOCK = 8_000_000  # cosines held at once
 _SAME = 1 - 1e-5
-_NONE_WEIGHT = 2
+_NONE_WEIGHT = 4
 
 
 class Closeness(NamedTuple):
@@ -25,7 +25,7 @@ class Closeness(NamedTuple):
     best: NDArray[np.float64]
     """To the closest class."""
     fit: NDArray[np.float64]
-    """`best`, less twice any amount by which an example of no class is nearer than all others. The threshold is on this."""
+    """`best`, less 4 times any lead of the nearest example of no class. The threshold applies to this."""
     second: NDArray[np.float64]
     """To the next class: what `best` would be if the row's own class were missing."""
     to_name: NDArray[np.float64]
@@ -37,7 +37,7 @@ class Closeness(NamedTuple):
 
     def select(self, rows: NDArray[np.bool_] | Rows) -> Closeness:
         """Keep some rows."""
-        return Closeness(*(values[rows] for values in self))
+        return Closeness._make(values[rows] for values in self)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
     values, spread = rows.best, float(rows.best.std())
     split, explained = _otsu(values)
     # Otsu's split lies too near the larger group, and unknown rows lie about where second classes do.
-    threshold = split + 1.2 * (split - values.mean()) + (np.median(rows.second) - split) / 3
+    threshold = float(split + 1.2 * (split - values.mean()) + (np.median(rows.second) - split) / 3)
     found = explained > _TWO_GROUPS
     if comparison := compare_given_density(rows, held, labels):
         found = comparison.rows_are_farther(margin=0.5 if found else 1)
@@ -57,8 +57,9 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
         found = by_names is not None and by_names.rows_are_farther()
     lowest = float(np.quantile(values, _OUTLIERS))
     if len(none := references.held_out_none().fit):
-        peak = Comparison(rows.fit, none, np.ones(len(none))).peak(sign=-1)[0]
-        say = len(none) / (len(none) + _NONE_FOR_HALF)
+        floor = lowest - spread  # how far below all thresholds a row lies says nothing
+        peak = Comparison(rows.fit.clip(floor), none.clip(floor), np.ones(len(none))).peak(sign=-1)[0]
+        say = 1 / (1 + (_NONE_FOR_HALF / len(none)) ** 2)
         threshold = threshold + say * (peak - threshold) if found else min(threshold, peak)
         found = found or bool(np.median(none) > lowest)
     threshold = min(max(threshold, lowest) if found else lowest, _ceiling(rows))

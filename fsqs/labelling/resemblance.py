@@ -17,7 +17,7 @@ Mismatch = Literal["untested", "far", "harder"]
 
 _LEVEL = 0.01
 _MOST_UNTESTED = 0.2
-_HARDER = 0.68
+_HARDER = 0.6
 """The chance that a row is closer, or answered more surely, than a held-out example. It is 0.5 in a fair sample."""
 
 

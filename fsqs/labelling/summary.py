@@ -19,7 +19,7 @@ _HOW_TO_AUDIT = "To measure the accuracy, label a random sample (`fsqs suggest -
 _REASONS = {
     "far": "many rows are unlike the examples",
     "untested": "many rows got a label that has too few examples to test",
-    "harder": "the examples are no fair sample, as happens when they were suggested or corrected",
+    "harder": "the examples are a harder test than the rows, as very few, suggested or corrected ones are",
 }
 
 
