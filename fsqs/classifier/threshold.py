@@ -49,7 +49,7 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
         comparison = replace(comparison, rows=values, examples=held.best)
         # An example has one classmate fewer than a row does, which matters in small classes.
         class_size = np.average(np.bincount(labels)[labels], weights=comparison.weights)
-        say = comparison.size / (comparison.size + _HELD_OUT_FOR_HALF) * (1 - 1 / class_size)
+        say = comparison.size / (comparison.size + _HELD_OUT_FOR_HALF) * (1 - 1 / float(class_size))
         threshold += say * (np.clip(comparison.peak()[0], split - spread, split + 0.2 * spread) - threshold)
     if not found and len(references.labels) < 4 * references.is_name.sum():
         # With under three examples a class, holding one out changes too much. Names are as far from any fair sample.
@@ -63,7 +63,7 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
         threshold = threshold + say * (peak - threshold) if found else min(threshold, peak)
         found = found or bool(np.median(none) > lowest)
     threshold = min(max(threshold, lowest) if found else lowest, _ceiling(rows))
-    return Threshold(float(threshold), max(spread / 4, 1e-4), bool(found and threshold > lowest))
+    return Threshold(threshold, max(spread / 4, 1e-4), bool(found and threshold > lowest))
 
 
 def _from_examples(held: Closeness, rows: Closeness) -> Threshold:

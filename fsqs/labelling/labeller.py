@@ -12,34 +12,26 @@ from typing import Any
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from fsqs.classifier.examples import Vectors
 from fsqs.classifier.frozen import FrozenClassifier, load_classifier
-from fsqs.data.pool import Inputs
 from fsqs.data.tables import check_cells
 from fsqs.data.tables.class_list import Classes, read_classes
 from fsqs.encoding.encoder import Encoder
 from fsqs.errors import FsqsError
-from fsqs.estimator import FewShotClassifier
-from fsqs.heads.framework.base import Head
-from fsqs.heads.framework.catalogue import SAFE_HEAD
-from fsqs.heads.framework.registry import as_head, expanded
 from fsqs.labelling import preparation
 from fsqs.labelling.auditing import Audit
 from fsqs.labelling.columns import Column, added_columns, write_labelled
-from fsqs.labelling.outcome import Candidate, Outcome
-from fsqs.labelling.resemblance import far_share
+from fsqs.labelling.outcome import Outcome
+from fsqs.labelling.predicting import label_by_examples, label_by_model, pairs_of, several
 from fsqs.labelling.rows import Problem
 from fsqs.labelling.sources import Reader, Source, listed
 from fsqs.labelling.summary import summarise
-from fsqs.labelling.validation import Validation, rank, validate
+from fsqs.labelling.validation import Validation
 from fsqs.system.hardware import Hardware
 from fsqs.system.locations import user_path
 from fsqs.system.naming import parse_name
-from fsqs.system.progress import progress
 from fsqs.system.wording import printable
 
 log = logging.getLogger(__name__)
-_FAR_SHARE_TO_WARN = 0.05
 
 
 @dataclass(frozen=True)
@@ -122,14 +114,14 @@ def label(
         chosen = frozen._encoder(problem.inputs.modality)
         if dry_run:
             return Labelling(preparation.describe_work(problem, chosen, None))
-        outcome = _by_model(problem, frozen, chosen, min_confidence)
+        outcome = label_by_model(problem, frozen, chosen, min_confidence)
     else:
-        encoders = [preparation.opened(one, reader.track, problem.needs_names, hardware) for one in _several(encoder)]
-        pairs = _pairs(problem, encoders, _heads(heads), described)
+        encoders = [preparation.opened(one, reader.track, problem.needs_names, hardware) for one in several(encoder)]
+        pairs = pairs_of(problem, encoders, heads, described)
         if dry_run:
             lines = {id(pair.encoder): preparation.describe_work(problem, pair.encoder, pair.names) for pair in pairs}
             return Labelling("\n".join(lines.values()))
-        outcome, learnt, chosen, rows = _by_examples(problem, pairs, min_confidence, seed, device)
+        outcome, learnt, chosen, rows = label_by_examples(problem, pairs, min_confidence, seed, device)
     _check_sample(outcome)
 
     columns, done = added_columns(outcome, runner_up), []
@@ -141,14 +133,6 @@ def label(
         done.append(f"Saved the classifier as {save}.")
     summary = printable("\n".join([*summarise(outcome), *done]))
     return Labelling(summary, columns, outcome.chosen.validation if outcome.chosen else None, outcome.audit)
-
-
-@dataclass(frozen=True)
-class _Pair:
-    encoder: Encoder
-    head_name: str
-    head: Head
-    names: Inputs | None
 
 
 def _check_save(path: Path, sources: Sequence[str], overwrite: bool) -> Path:
@@ -175,12 +159,12 @@ def _refuse_beside_model(**given: Any) -> None:
 
 def _saved(model: Source | FrozenClassifier, encoder: Any, device: str, reader: Reader) -> FrozenClassifier:
     if not isinstance(model, FrozenClassifier):
-        model = load_classifier(model, encoder=_several(encoder)[0], device=device)
-    modality = "vectors" if model.encoder is None else model._encoder(None).modality
+        model = load_classifier(model, encoder=several(encoder)[0], device=device)
+    modality = "vector" if model.encoder is None else model._encoder(None).modality
     if modality not in (None, reader.track.modality):
         raise FsqsError(
-            f"The classifier takes {modality}, and {reader.source} holds {reader.track.modality} data. Use one that "
-            "was made from the same kind."
+            f"The classifier was made from {modality} data, and {reader.source} holds {reader.track.modality} data. "
+            "Use one that was made from the same kind."
         )
     return model
 
@@ -194,10 +178,10 @@ def _read(
     frozen: FrozenClassifier | None,
     need_rows: bool,
 ) -> Problem:
+    need_labels = not (examples or classes or frozen)
+    table = reader.rows(need_labels)
     labelled = [reader.labelled(source, "--examples") for source in examples]
     sample = reader.labelled(audit, "--audit") if audit else None
-    need_labels = not (labelled or classes or frozen)
-    table = reader.rows(need_labels)
     if need_labels and not any(table.labels):
         raise FsqsError(
             f"No row of {table.name} has a label. Label a few rows of each class, which `fsqs suggest` can choose, "
@@ -220,82 +204,6 @@ def _read(
             "heads on labelled rows, use `fsqs run --dataset`."
         )
     return problem
-
-
-def _several(given: Any) -> list[Any]:
-    return list(given) or [None] if isinstance(given, list | tuple) else [given]
-
-
-def _heads(given: Any) -> dict[str, Head]:
-    heads: dict[str, Head] = {}
-    for one in _several(given):
-        if isinstance(one, str | None):
-            heads |= {name: as_head(name) for name in expanded([one or SAFE_HEAD])}
-        else:
-            heads[getattr(one, "__name__", repr(one))] = as_head(one)
-    return heads
-
-
-def _pairs(
-    problem: Problem, encoders: list[Encoder], heads: Mapping[str, Head], classes: Mapping[str, str] | None
-) -> list[_Pair]:
-    return [
-        _Pair(encoder, name, head, preparation.names_to_embed(problem, encoder, head, classes))
-        for encoder in encoders
-        for name, head in heads.items()
-    ]
-
-
-def _by_examples(
-    problem: Problem, pairs: list[_Pair], min_confidence: float, seed: int, device: str
-) -> tuple[Outcome, FewShotClassifier, Encoder, Vectors]:
-    """Cross-validate every pair, and label with the best. Return its classifier, encoder and rows too."""
-    count = len(problem.examples)
-    vectors = {
-        key: preparation.embedded(problem, one) for key, one in {id(p.encoder): p.encoder for p in pairs}.items()
-    }
-    models, candidates = [], []
-    with progress("Cross-validating", len(pairs)) as advance:
-        for pair in pairs:
-            own = vectors[id(pair.encoder)]
-            models.append(preparation.fitted(problem, pair.encoder, pair.head, own, pair.names, device))
-            rows = own[count:] if len(own) > count else None
-            validation = validate(models[-1], rows, seed=seed, identities=problem.items[:count])
-            candidates.append(Candidate(preparation.shown_name(pair.encoder), pair.head_name, validation))
-            advance(1)
-    best = rank([candidate.validation.correct for candidate in candidates])[0]
-    model, pair, chosen = models[best], pairs[best], candidates[best]
-    if len(pairs) > 1 and not len(chosen.validation.correct):
-        log.warning("No class has two different examples to compare the encoders and heads on, so the first labels.")
-        candidates = [chosen]
-    if pair.head.assumes_balance:
-        log.warning("%s assumes that the blank rows are spread evenly over the classes.", pair.head_name)
-
-    rows, classes = vectors[id(pair.encoder)][count:], model.classes_.tolist()
-    probabilities, unknown = np.zeros((0, len(classes))), None
-    if len(rows):
-        probabilities = model.predict_proba(rows)
-        if problem.none_label:
-            unknown = model.unknown_scores(rows)
-        elif (share := far_share(model._examples(), rows)) >= _FAR_SHARE_TO_WARN:
-            log.warning(
-                "About %.0f%% of the rows are far from every %s, and may fit no class. Each still gets one. "
-                "Pass --none-label other to label them apart.",
-                *(100 * share, "example" if count else "name"),
-            )
-    for row, name in problem.repeated_examples().items():
-        probabilities[row] *= 1e-6  # the order stays, for the runner-up
-        probabilities[row, classes.index(name)] = 1
-    method = f"{chosen.encoder} and {chosen.head}"
-    outcome = Outcome(problem, classes, probabilities, unknown, min_confidence, method, candidates, chosen)
-    return outcome, model, pair.encoder, rows
-
-
-def _by_model(problem: Problem, model: FrozenClassifier, encoder: Encoder, min_confidence: float) -> Outcome:
-    rows = preparation.embedded(problem, encoder)
-    unknown = None if model.none_label is None else model._unknown_scores(rows)
-    classes = list(map(str, model.classes_.tolist()))
-    return Outcome(problem, classes, model._probabilities(rows), unknown, min_confidence, "the saved classifier")
 
 
 def _check_sample(outcome: Outcome) -> None:

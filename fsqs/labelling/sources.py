@@ -83,6 +83,11 @@ class Reader:
         path, own = parse_name(str(source))
         reading = build(Reading, flag, asdict(replace(self.reading, split=None)) | own)
         if not self.has_files:
+            if (other := Reader.of(path, {})).has_files:
+                raise FsqsError(
+                    f"{path} holds {other.track.modality} files, and {self.source} holds texts. To label "
+                    f"{other.track.modality} files, give their folder, and any table of their labels as --examples."
+                )
             return read_table(path, **asdict(reading), need_domains=False)
         if user_path(path).is_dir():
             return self._folder(path, labelled=True)

@@ -79,9 +79,10 @@ def suggest(
     out = out and preparation.check_out(out, sources, overwrite or dry_run)
     reader = Reader.of(file, reading)
     described = None if classes is None else read_classes(classes, reader.reading.encoding)
+    table = reader.rows(need_labels=False)
     labelled = [reader.labelled(source, "--examples") for source in listed(examples)]
-    problem = Problem.of(reader.rows(need_labels=False), reader.track, labelled, described, none_label)
-    table, known = problem.table, len(problem.examples)
+    problem = Problem.of(table, reader.track, labelled, described, none_label)
+    known = len(problem.examples)
     if not problem.blank_rows:
         raise FsqsError(f"No row of {table.name} has a text and a blank label, so there is nothing to suggest.")
     if out:

@@ -66,9 +66,11 @@ def test_examples_that_are_no_fair_sample_are_noticed():
     model = fsqs.FewShotClassifier("logistic")
     assert fsqs.validate(model.fit(support, labels), rows).mismatch is None
     assert fsqs.validate(model.fit(support[labels < 8], labels[labels < 8]), rows).mismatch == "far"
-    _, _, rows, truth = split(noise=2)
-    margins = np.ptp(np.sort(model.fit(rows[:40], truth[:40]).predict_proba(rows))[:, -2:], axis=1)
-    doubtful = np.union1d(range(40), margins.argsort()[:120])
+    _, _, rows, truth = split(noise=1.8)
+    doubtful = np.arange(40)
+    for _ in range(4):
+        confidence = model.fit(rows[doubtful], truth[doubtful]).predict_proba(rows).max(1)
+        doubtful = np.union1d(doubtful, confidence.argsort()[:20])
     assert fsqs.validate(model.fit(rows[doubtful], truth[doubtful]), np.delete(rows, doubtful, 0)).mismatch == "harder"
 
 
