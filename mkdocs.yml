@@ -12,6 +12,7 @@ nav:
       - Label your own data: labelling.md
       - Benchmark on text: text.md
       - Benchmark on images: images.md
+      - Benchmark real jobs: real-jobs.md
       - Read a report: reports.md
       - Choose an encoder: encoders.md
       - Run a whole study: suites.md
@@ -23,6 +24,7 @@ nav:
       - How fsqs works: concepts.md
       - Glossary: glossary.md
       - Heads: heads.md
+      - The default head: auto.md
       - The adaptive head: adaptive.md
       - Results: results.md
       - Speed and memory: speed.md

@@ -16,10 +16,10 @@ import numpy as np
 import torch
 
 from benchmarks.fitting.development import Source, grid, sources
+from fsqs import Task
 from fsqs.heads import adaptive_coefficients
 from fsqs.heads.adaptive import Adaptive
 from fsqs.heads.adaptive_coefficients import Coefficients, Hyperparameters
-from fsqs.heads.framework.task import Task
 from fsqs.heads.transforms import Standardize
 from fsqs.system.allocator import keep_freed_memory
 

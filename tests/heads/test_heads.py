@@ -20,7 +20,7 @@ COMPOSED = ["transport+matching", "power+l2+tp", "standardize+proto", "tp(epsilo
 
 
 def test_every_head_has_a_plain_version():
-    assert set(HEADS) <= {*PLAIN, *PLAIN_WITH_NAMES}
+    assert set(HEADS) <= {*PLAIN, *PLAIN_WITH_NAMES, "auto"}  # which has a file of its own
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -46,7 +46,9 @@ def test_head_conforms(name):
     fsqs.check_head(name)
 
 
-@pytest.mark.parametrize("name", [name for name, (_, traits) in HEADS.items() if traits.transductive])
+@pytest.mark.parametrize(
+    "name", [name for name, (_, traits) in HEADS.items() if traits.transductive and name != "auto"]
+)
 def test_a_lone_query_gets_the_inductive_answer(name):
     support, labels, query, _ = episodes()
     head = fsqs.head(name)

@@ -22,7 +22,7 @@ def in_batches(answer: Callable[[Task], Answer], task: Task, limit: int | None, 
     if limit is None or task.n_queries <= limit:
         return answer(task)
     positions = torch.arange(task.n_queries, device=task.query.device)
-    keys = _content_keys(task.query) if by_content else positions.repeat(len(task.query), 1)
+    keys = content_keys(task.query) if by_content else positions.repeat(len(task.query), 1)
     sorted_keys, order = keys.sort(1)
     episodes = torch.arange(len(keys), device=keys.device)[:, None]
 
@@ -44,7 +44,7 @@ def _with_queries(task: Task, episodes: Tensor, places: Tensor) -> Task:
     return replace(part, support_texts=task.support_texts, query_texts=texts, class_names=task.class_names)
 
 
-def _content_keys(query: Tensor) -> Tensor:
+def content_keys(query: Tensor) -> Tensor:
     """[B, Q]: each vector's projection on one arbitrary direction. Unlike a hash, it barely moves with rounding."""
     direction = torch.arange(1, query.shape[2] + 1, device=query.device, dtype=torch.float64).square().sin()
     # A matrix product would round a row differently according to its position.

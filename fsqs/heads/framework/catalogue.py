@@ -60,9 +60,10 @@ HEADS: dict[str, tuple[str, Traits]] = {
     "bavardage": ("bavardage:Bavardage", Traits(True, False, "Hu et al. 2023")),
     "stata": ("stata:StatA", Traits(True, False, "Zanella et al. 2025", uses_names=True, needs_names=True)),
     "adaptive": ("adaptive:Adaptive", Traits(True, False, "fsqs")),
+    "auto": ("auto:Auto", Traits(True, False, "fsqs", uses_names=True)),
 }
 
-SAFE_HEAD = "adaptive"
+SAFE_HEAD = "auto"
 """The default where nothing is known about the queries."""
 
 TRANSFORMS = {

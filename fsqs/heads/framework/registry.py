@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,6 +27,7 @@ from fsqs.system.user_code import MODULE_PREFIX, UserFile, named_file
 from fsqs.tracks import tracks
 
 TRAINED = "trained"
+_ADDED_LATER = {"logistic", "knn", "oslo", "protolp", "bavardage", "stata", "auto"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,7 @@ class HeadSpec:
         if self.made is not None and not all(type(part) in names for part in (*steps, inner)):
             return {"head": self.name, "unsourced": True}
         content: dict[str, Any] = {}
-        if self.made is not None or parse_name(self.classifier)[0] in HEADS:
+        if self.made is not None or parse_name(self.classifier)[0] in HEADS.keys() - _from_packages():
             last = with_settings(names[type(inner)], changed_settings(inner))
         else:
             name, settings = parse_name(self.classifier)
@@ -131,7 +133,7 @@ class HeadSpec:
     def _target(self, name: str) -> Any:
         if self.file and named_file(name, "head"):
             return self.file.attribute(name.rpartition(":")[2], "head")
-        if name in HEADS:
+        if name in HEADS and name not in _from_packages():
             return _builtin(name)
         offered = {key: target for track in tracks() for key, (target, _) in track.heads.items()}
         if name in offered:
@@ -204,6 +206,12 @@ def settings_of(made: Head) -> dict[str, Any]:
         values = values | recipe._asdict()  # type: ignore[union-attr]
     plain = {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in values.items()}
     return {name: value for name, value in plain.items() if isinstance(value, int | float | str | None)}
+
+
+@cache
+def _from_packages() -> set[str]:
+    """Return the names that were another package's before they were built in. They stay that package's."""
+    return entry_points(group="fsqs.heads").names & _ADDED_LATER
 
 
 def _builtin(name: str) -> type[Head]:

@@ -1,0 +1,101 @@
+"""The default head: a sample of the rows trains itself, and its last rule answers all of them."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from fsqs.heads.auto.evidence import Evidence
+from fsqs.heads.auto.familiarity import Familiarity
+from fsqs.heads.auto.names import names_are_used
+from fsqs.heads.auto.network import Network, fitted_network
+from fsqs.heads.auto.rounds import self_train
+from fsqs.heads.framework.base import Head
+from fsqs.heads.framework.batching import content_keys
+from fsqs.heads.framework.catalogue import declared
+from fsqs.heads.framework.task import Task
+from fsqs.system.settings import PositiveInt, Validated
+
+Part = Literal[
+    "shift",
+    "whitening",
+    "logistic",
+    "examples",
+    "name cosine",
+    "name ridge",
+    "neighbors",
+    "centroids",
+    "gate",
+    "balancing",
+]
+_BLOCK = 2048
+
+
+@declared("auto")
+@dataclass(frozen=True)
+class Auto(Head, Validated):
+    """Self-training on leave-one-out evidence, steered by a small fitted network. It has nothing to tune.
+
+    It infers from the rows how even the class shares are, and how far to trust its own guesses and the names.
+    """
+
+    most_examples: PositiveInt = 1500
+    """At most this many examples join the self-training. Logistic regression still learns from all of them."""
+    most_queries: PositiveInt = 4500
+    """At most this many queries join it. The cost is cubic in the two together, and linear beyond them."""
+    without: Part | None = None
+    """Switches off one part, for the ablation."""
+
+    def scores(self, task: Task) -> Tensor:
+        network = fitted_network().to(task.query)
+        if task.names is None:
+            return self.logits_with(network, task).mT
+        used, logits = names_are_used(task, task.names), task.query.new_empty(*task.query.shape[:2], task.ways)
+        for episodes, names in ((used, task.names[used]), (~used, None)):
+            if episodes.all():
+                return self.logits_with(network, replace(task, names=names)).mT
+            if episodes.any():
+                part = Task(task.support[episodes], task.labels[episodes], task.query[episodes], task.ways, names=names)
+                logits[episodes] = self.logits_with(network, part).mT
+        return logits
+
+    def logits_with(self, network: Network, task: Task) -> Tensor:
+        """Return logits [B, K, Q], which are differentiable in the network."""
+        sample, chosen = self._sample(task)
+        evidence = Evidence(task, sample, network, self.without)
+        verdict = self_train(evidence, network, self.without)
+        if chosen is None:
+            return verdict.logits
+        logits = torch.empty_like(verdict.logits)
+        if task.n_queries > sample.n_queries:
+            kinds = evidence.elsewhere(task.query.split(_BLOCK, dim=1), verdict.assignments)
+            logits = torch.cat(list(map(verdict.applied_to, kinds)), dim=2)
+        return logits.scatter(2, chosen[:, None].expand_as(verdict.logits), verdict.logits)
+
+    def unknown_scores(self, task: Task) -> Tensor:
+        familiarity = Familiarity(self._sample(task)[0])
+        return 1 - torch.cat(list(map(familiarity, task.query.split(_BLOCK, dim=1))), dim=1)
+
+    def _sample(self, task: Task) -> tuple[Task, Tensor | None]:
+        """Choose rows by their content, so that their order doesn't matter. Return the chosen queries' places too."""
+        if task.n_support <= self.most_examples and task.n_queries <= self.most_queries:
+            return task, None
+        episodes = torch.arange(len(task.query), device=task.query.device)[:, None]
+        examples = _by_turns(task.labels, _shuffled(task.support))[:, : self.most_examples]
+        queries = _shuffled(task.query)[:, : self.most_queries]
+        parts = task.support[episodes, examples], task.labels[episodes, examples], task.query[episodes, queries]
+        return Task(*parts, task.ways, names=task.names), queries
+
+
+def _shuffled(rows: Tensor) -> Tensor:
+    """[B, n]: an order that depends on the rows' content alone, and is unrelated to where they lie."""
+    keys = content_keys(rows).sort(1)
+    return keys.indices[:, torch.randperm(rows.shape[1], generator=torch.Generator().manual_seed(0))]
+
+
+def _by_turns(labels: Tensor, order: Tensor) -> Tensor:
+    """Rearrange an order so that the classes take turns. Its beginning then holds every example of a small class."""
+    grouped = labels.gather(1, order).sort(dim=1, stable=True)
+    turns = torch.arange(labels.shape[1], device=labels.device) - torch.searchsorted(grouped.values, grouped.values)
+    return order.gather(1, torch.empty_like(turns).scatter_(1, grouped.indices, turns).argsort(dim=1, stable=True))
