@@ -92,6 +92,18 @@ def compare_given_density(rows: Closeness, held: Closeness, labels: Rows) -> Com
     return compare(rows.best - _DENSITY * own, rows.label, held.best - _DENSITY * theirs, labels)
 
 
+def holds_far_rows(rows: Closeness, held: Closeness, labels: Rows, margin: float = 1) -> bool:
+    """Say whether `distinct` rows hold a group that is far from the classes, by `margin` times the noise.
+
+    Both comparisons must agree. Rows from another batch than the examples are close to each other without being far.
+    """
+    plain = compare(rows.best, rows.label, held.best, labels)
+    if not plain or not plain.rows_are_farther(margin=0.5):
+        return False
+    given_density = compare_given_density(rows, held, labels)
+    return given_density is not None and given_density.rows_are_farther(margin)
+
+
 def _density(points: Vectors, rows: Vectors, skipped: int) -> Values:
     """Return each point's mean cosine to its three nearest rows, after the `skipped` nearest."""
     blocks = (points[start : start + 2000] @ rows.T for start in range(0, len(points), 2000))

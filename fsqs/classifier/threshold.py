@@ -6,12 +6,12 @@ towards the one that they estimate to have the best Matthews correlation. The co
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fsqs.classifier.closeness import Closeness, References
-from fsqs.classifier.comparison import FEWEST_ROWS, Comparison, Values, compare, compare_given_density, distinct
+from fsqs.classifier.comparison import FEWEST_ROWS, Comparison, Values, compare, distinct, holds_far_rows
 
 _OUTLIERS = 0.02
 """The most that is rejected if no unknown rows are found."""
@@ -44,9 +44,8 @@ def choose_threshold(references: References, rows: Closeness) -> Threshold:
     # Otsu's split lies too near the larger group, and unknown rows lie about where second classes do.
     threshold = float(split + 1.2 * (split - values.mean()) + (np.median(rows.second) - split) / 3)
     found = explained > _TWO_GROUPS
-    if comparison := compare_given_density(rows, held, labels):
-        found = comparison.rows_are_farther(margin=0.5 if found else 1)
-        comparison = replace(comparison, rows=values, examples=held.best)
+    if comparison := compare(values, rows.label, held.best, labels):
+        found = holds_far_rows(rows, held, labels, margin=0.5 if found else 1)
         # An example has one classmate fewer than a row does, which matters in small classes.
         class_size = np.average(np.bincount(labels)[labels], weights=comparison.weights)
         say = comparison.size / (comparison.size + _HELD_OUT_FOR_HALF) * (1 - 1 / float(class_size))

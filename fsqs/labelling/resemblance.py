@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.stats import chi2
 
 from fsqs.classifier.closeness import References
-from fsqs.classifier.comparison import Comparison, compare_given_density, distinct
+from fsqs.classifier.comparison import Comparison, compare_given_density, distinct, holds_far_rows
 from fsqs.classifier.examples import Examples, Vectors
 from fsqs.classifier.threshold import choose_threshold
 from fsqs.data.pool import Rows
@@ -55,9 +55,10 @@ def find_mismatch(
     by_closeness = None
     if len(present) > 1:
         references = References.of(Examples(examples.vectors, codes, len(present)))
-        by_closeness = compare_given_density(distinct(references.closeness(rows)), *references.held_out())
-    if by_closeness and by_closeness.rows_are_farther():
-        return "far"
+        closeness, (held, held_labels) = distinct(references.closeness(rows)), references.held_out()
+        if holds_far_rows(closeness, held, held_labels):
+            return "far"
+        by_closeness = compare_given_density(closeness, held, held_labels)
     if np.isin(row_probabilities.argmax(1), labels, invert=True).mean() > _MOST_UNTESTED:
         return "untested"
     # Confidences that differ only far behind the decimal point are ties.

@@ -40,6 +40,12 @@ def test_unknown_rows_are_rejected_whatever_their_order():
     assert [model.predict(rows[[row]])[0] for row in (0, -1)] == [0, -1]
 
 
+def test_rows_that_are_only_close_to_each_other_are_not_unknown():
+    rows = np.repeat(VECTORS[~IS_EXAMPLE & (LABELS < 8)][::2], 4, axis=0)
+    rows += np.random.default_rng(1).normal(0, 0.1, rows.shape)
+    assert (rejecting().predict(rows) == -1).mean() <= 0.05
+
+
 def test_examples_of_no_class_reject_the_rows_that_are_like_them():
     """A few rows lie so near class 0 that no threshold would find them."""
     random = np.random.default_rng(1)
