@@ -2,8 +2,8 @@
 
     python -m benchmarks.labelling [SECTION ...] [--development]
 
-It prints a Markdown table per section. `--development` uses the training splits alone, on which the constants were
-chosen. PACS has one split, and must be in the data folder.
+It prints a Markdown table per section. `--development` uses only training and validation splits, on which the
+constants were chosen. PACS has one split, and must be in the data folder.
 """
 
 import argparse

@@ -51,7 +51,7 @@ class Job:
     def traffic(self, most: int, random: np.random.Generator) -> Rows:
         """Draw shuffled rows. When skewed, the class of rank r keeps each of its rows with probability min(1, c / r).
 
-        With c a tenth of the classes, and 1 at least, the commonest classes are 7 to 10 times the rarest.
+        With c a tenth of the classes, and 1 at least, the commonest classes are kept 5 to 10 times as often as the rarest.
         """
         rows = self.test[random.permutation(len(self.test))]
         if self.skewed:
@@ -98,6 +98,8 @@ def _text_job(name: str, development: bool) -> Job:
     if development:
         is_test = np.random.default_rng(0).random(len(train)) < np.where(train.labels == "oos", 1, 0.3)
         train, test = train[~is_test], train[is_test]
+        if name == "clinc150":  # its splits differ in wording, as a user's batches may
+            test = test.of(["oos"]) + _rows(fsqs.load_dataset(name, split="val", per_class=0), "minilm")
     else:
         test = _rows(fsqs.load_dataset(name, split="test", per_class=0), "minilm")
     classes = sorted(set(train.labels.tolist()) - {"oos"})

@@ -1,7 +1,7 @@
 """Choosing the closeness below which a row fits no class.
 
 The shape of the rows' closeness gives a first threshold. Held-out examples, and examples of no class, each move it
-towards the one that they estimate to have the best Matthews correlation. The constants were chosen on training splits.
+towards the one that they estimate to have the best Matthews correlation. `benchmarks/labelling` measures it.
 """
 
 from __future__ import annotations
