@@ -51,7 +51,7 @@ class Job:
     def traffic(self, most: int, random: np.random.Generator) -> Rows:
         """Draw shuffled rows. When skewed, the class of rank r keeps each of its rows with probability min(1, c / r).
 
-        With c a tenth of the classes, and 1 at least, the commonest classes are kept 5 to 10 times as often as the rarest.
+        Here c is a tenth of the number of classes, and 1 at least.
         """
         rows = self.test[random.permutation(len(self.test))]
         if self.skewed:
