@@ -29,7 +29,7 @@ class Hardware:
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
             raise FsqsError(f"Unknown device {self.device!r}. Choose auto, cpu, cuda, or mps for Apple's GPU.")
         if self.precision not in ("fp32", "bf16", "int8"):
-            raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32, bf16 or int8.")
+            raise FsqsError(f"Unknown precision {self.precision!r}. Choose fp32 or bf16, or int8 for texts.")
 
     def torch_device(self) -> torch.device:
         """Return the device of heads. Under mps it is the CPU, as they need float64 and solvers that mps lacks."""
