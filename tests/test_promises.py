@@ -15,6 +15,7 @@ import pytest
 import typer
 
 import fsqs
+from fsqs.benchmark.grid import Suite
 from fsqs.cli import make_app
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.registry import open_encoder
@@ -28,6 +29,7 @@ from tests.toy import picture
 
 FROZEN = Path(__file__).parent / "frozen" / "v1"
 RELEASE_1 = FROZEN.parent / "release-1"
+RELEASE_2 = FROZEN.parent / "release-2"
 EXPECTED = json.loads((FROZEN / "expected.json").read_text())
 
 
@@ -72,10 +74,10 @@ def test_a_newer_run_folder_is_refused_and_left_alone(cli):
     assert Path("run/run.json").read_text() == '{"version": 2}'
 
 
-def test_public_names_and_flags_remain():
+def interface():
     present = {
         "names": [name for name in fsqs.__all__ if getattr(fsqs, name)],
-        "evaluate": inspect.signature(fsqs.evaluate).parameters,
+        "suite": Suite.model_fields,
         "columns": fsqs.Results.load("run").summary().columns,
         "datasets": [name for track in tracks() for name in track.datasets],
         "encoders": [name for track in tracks() for name in track.encoders],
@@ -84,7 +86,19 @@ def test_public_names_and_flags_remain():
     }
     for name, command in typer.main.get_command(make_app()).commands.items():
         present[f"fsqs {name}"] = [flag for option in command.params for flag in option.opts + option.secondary_opts]
-    for part, promised in json.loads(Path("interface.json").read_text()).items():
+    for name in fsqs.__all__:
+        if inspect.isfunction(public := getattr(fsqs, name)):
+            present[name] = inspect.signature(public).parameters
+        elif inspect.isclass(public) and not issubclass(public, BaseException):
+            members = [member for owner in public.__mro__ if "fsqs" in owner.__module__ for member in vars(owner)]
+            present[name] = [*inspect.signature(public).parameters, *(one for one in members if one[0] != "_")]
+    return present
+
+
+@pytest.mark.parametrize("release", [FROZEN, RELEASE_2], ids=["first", "second"])
+def test_public_names_and_flags_remain(release):
+    present = interface()
+    for part, promised in json.loads((release / "interface.json").read_text()).items():
         assert set(promised.split()) <= set(present[part]), part
 
 
@@ -100,3 +114,13 @@ def test_estimators_of_the_first_release_open_and_answer_alike(monkeypatch):
         np.testing.assert_allclose(answers, stored["probabilities"][name], atol=5e-3, err_msg=name)
     for model in stored["text estimators"].values():
         assert model.predict(["Please refund me"]).tolist() == ["refund"]
+
+
+def test_the_second_releases_regimes_keep_their_keys_episodes_and_scores(cli):
+    shutil.copytree(RELEASE_2 / "regimes", "regimes")
+    shutil.copy(RELEASE_2 / "regimes.toml", ".")
+    assert " 0 computed" in cli("run regimes.toml --out regimes").err
+    stored = {cell.record.key: cell for cell in fsqs.Results.load("regimes").cells}
+    for cell in fsqs.run("regimes.toml").cells:
+        np.testing.assert_equal(cell.episodes.arrays(), stored[cell.record.key].episodes.arrays())
+        np.testing.assert_equal(cell.answers.predictions, stored[cell.record.key].answers.predictions)
