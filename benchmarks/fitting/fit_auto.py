@@ -4,7 +4,8 @@
 
 The fit has three stages. In the first, logistic regression sees rows of unit length. The second gives it their lengths,
 and adds lopsided jobs, in which one class has nearly all the rows. The third is for safety: it adds jobs in which most
-classes are absent, and gives more weight to any job on which the head is behind logistic regression.
+classes are absent, and shifted ones, which look like them. It also
+gives more weight to any file on which the head is behind logistic regression.
 
 STATE is a file that the fit resumes from. It takes about an hour on one core. Rounding grows through a fit, so other
 hardware gives other constants.
@@ -25,7 +26,7 @@ from fsqs.heads.auto import Auto, evidence
 from fsqs.heads.auto.network import Network
 
 HIDDEN, BY_CLASS, STATISTICS, OVERALL, OUTPUTS = 32, 24, 11, 19, 13
-SECOND, THIRD, STEPS = 2675, 3425, 3925
+SECOND, THIRD, STEPS = 2675, 3425, 4075
 RATE, AVERAGING = 5e-3, 0.995
 
 
@@ -89,7 +90,8 @@ def jobs_of(step: int, sources: list) -> list[tuple[Auto, Job]]:
     if step >= SECOND and step % 3:
         jobs.append((Auto(), lopsided_job(random, sources)))
     if step >= THIRD:
-        jobs.append((Auto(), concentrated_job(random, sources)))
+        with_domains = [source for source in sources if len(set(source.pool.domains)) > 1]
+        jobs += [(Auto(), concentrated_job(random, sources)), (Auto(), random_job(random, with_domains, 100, 16))]
     return jobs
 
 
@@ -115,7 +117,10 @@ def main(state: Path) -> None:
             # The gradient of the geometry costs more than all the rest in a large file.
             used = network._replace(shape=network.shape.detach()) if rows > (700 if step % 2 else 1500) else network
             logits = head.logits_with(used, job.task)
-            value, weight = loss(logits, job.truth), 2.5 if step >= THIRD and is_behind(logits, job) else 1
+            value, weight = (
+                loss(logits, job.truth),
+                2.5 if step >= THIRD and len(job.truth) < 16 and is_behind(logits, job) else 1,
+            )
             gradients = torch.autograd.grad(value, list(network), allow_unused=True, materialize_grads=True)
             length = math.sqrt(sum(gradient.square().sum() for gradient in gradients))
             if math.isfinite(length):

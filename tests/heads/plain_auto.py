@@ -138,7 +138,16 @@ def auto(support, labels, query, names=None, examples=None, queries=None):
         for _ in range(2):
             bias = bias - 2 * np.tanh(balancing) * excess((gate * softmax(scores[queries] + bias, axis=1)).sum(0))
         z = z + expit(step.mean()) * (gate * softmax(scores[queries] + bias, axis=1) - z)
-    return scores + bias
+    probabilities = softmax(scores + bias, axis=1)
+    for row, vector in enumerate(query if seen.all() else []):
+        by_class = [support[examples][labels[examples] == k] for k in range(ways)]
+        nearest = np.array([((rows - vector) ** 2).sum(1).min() for rows in by_class])
+        to_means = np.array([((rows.mean(0) - vector) ** 2).sum() for rows in by_class])
+        best, floor = nearest.argmin(), to_means.max() / 1000
+        ratio = max((d[best] + floor) / (np.delete(d, best).min() + floor) for d in (nearest, to_means))
+        share = 0.9 * np.clip((0.55 - ratio) / 0.2, 0, 1)
+        probabilities[row] = (1 - share) * probabilities[row] + share * np.eye(ways)[best]
+    return np.log(probabilities)
 
 
 def unknown_scores(support, labels, query):

@@ -120,8 +120,13 @@ def test_names_help_when_they_mean_something_and_do_no_harm_when_they_do_not():
     assert meaningless > without - 1.5
 
 
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_rare_classes_that_are_plain_to_see_are_kept(noise):
+    assert accuracy(Auto(), *file_of([60] + [3] * 7, shots=1, noise=noise)[:4]) == 100
+
+
 def test_each_part_can_be_switched_off():
-    support, labels, query, _, names = file_of([9, 5, 2], shots=2)
+    support, labels, query, _, names = file_of([9, 5, 2], shots=2, noise=1)
     whole = Auto()(support, labels, query, names)
     for part in get_args(Part):
         assert not fsqs.head("auto", without=part)(support, labels, query, names).allclose(whole, atol=1e-4), part

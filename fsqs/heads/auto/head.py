@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from fsqs.heads.auto.clear_cases import with_clear_cases
 from fsqs.heads.auto.evidence import Evidence
 from fsqs.heads.auto.familiarity import Familiarity
 from fsqs.heads.auto.names import names_are_used
@@ -28,6 +29,7 @@ Part = Literal[
     "centroids",
     "gate",
     "balancing",
+    "clear cases",
 ]
 _BLOCK = 2048
 
@@ -48,6 +50,14 @@ class Auto(Head, Validated):
     """Switches off one part, for the ablation."""
 
     def scores(self, task: Task) -> Tensor:
+        logits = self._self_trained(task)
+        if not task.n_support or self.without == "clear cases":
+            return logits
+        sample, blocks = self._sample(task)[0], zip(task.query.split(_BLOCK, 1), logits.split(_BLOCK, 1), strict=True)
+        return torch.cat([with_clear_cases(sample, *block) for block in blocks], dim=1)
+
+    def _self_trained(self, task: Task) -> Tensor:
+        """Return logits [B, Q, K], with the names of those episodes whose examples bear them out."""
         network = fitted_network().to(task.query)
         if task.names is None:
             return self.logits_with(network, task).mT
