@@ -116,7 +116,7 @@ def main(state: Path) -> None:
             rows = job.task.n_support + job.task.n_queries
             # The gradient of the geometry costs more than all the rest in a large file.
             used = network._replace(shape=network.shape.detach()) if rows > (700 if step % 2 else 1500) else network
-            logits = head.logits_with(used, job.task)
+            logits, _ = head.rounds_with(used, job.task)
             value, weight = (
                 loss(logits, job.truth),
                 2.5 if step >= THIRD and len(job.truth) < 16 and is_behind(logits, job) else 1,

@@ -138,7 +138,8 @@ def auto(support, labels, query, names=None, examples=None, queries=None):
         for _ in range(2):
             bias = bias - 2 * np.tanh(balancing) * excess((gate * softmax(scores[queries] + bias, axis=1)).sum(0))
         z = z + expit(step.mean()) * (gate * softmax(scores[queries] + bias, axis=1) - z)
-    probabilities = softmax(scores + bias, axis=1)
+    blend = max(0.5 * min(shots.std() / shots.mean() / 0.3, 1), min(1 - S / len(labels), 0.7)) if seen.all() else 0
+    probabilities = softmax((1 - blend) * (scores + bias) + blend * logistic[S:], axis=1)
     for row, vector in enumerate(query if seen.all() else []):
         by_class = [support[examples][labels[examples] == k] for k in range(ways)]
         nearest = np.array([((rows - vector) ** 2).sum(1).min() for rows in by_class])

@@ -41,11 +41,13 @@ def accuracy(head, support, labels, query, truth, names=None):
         ({"shots": 0}, True, {}),
         ({"ways": 6, "shots": 12, "queries": 30, "noise": 2}, True, {"most_examples": 20, "most_queries": 50}),
     ],
-    ids=["an episode", "two classes", "many classes", "names alone", "a large file"],
+    ids=["an episode", "two unequal classes", "many classes", "names alone", "a large file"],
 )
 def test_it_matches_its_plain_version(monkeypatch, shape, named, limits):
     monkeypatch.setattr(evidence, "_TOLERANCE", 1e-7)
     support, labels, query, truth = episodes(2, **shape)
+    if shape.get("ways") == 2:
+        support, labels = support[:, 1:], labels[:, 1:]
     names, head = query[:, : truth.max() + 1] + 0.5 if named else None, Auto(**limits)
     ours = head(support, labels, query, names).softmax(2)
     sample, queries = head._sample(fsqs.Task(support, labels, query, int(truth.max()) + 1))
@@ -125,8 +127,19 @@ def test_rare_classes_that_are_plain_to_see_are_kept(noise):
     assert accuracy(Auto(), *file_of([60] + [3] * 7, shots=1, noise=noise)[:4]) == 100
 
 
+def test_examples_that_mirror_the_file_are_taken_at_their_word():
+    scores = []
+    for seed in range(4):
+        _, _, rows, truth, _ = file_of([900 // rank**2 + 20 for rank in range(1, 11)], noise=4, seed=seed)
+        file = rows[:, ::4], truth[None, ::4], rows[:, 1::2], truth[1::2]
+        scores.append([accuracy(head, *file) for head in (Auto(), Auto(without="blend"), fsqs.head("logistic"))])
+    ours, unblended, theirs = np.mean(scores, axis=0)
+    assert ours > max(unblended, theirs - 1)
+
+
 def test_each_part_can_be_switched_off():
-    support, labels, query, _, names = file_of([9, 5, 2], shots=2, noise=1)
+    support, labels, query, _, names = file_of([9, 5, 2], shots=4, noise=1)
+    support, labels = support[:, 1:], labels[:, 1:]
     whole = Auto()(support, labels, query, names)
     for part in get_args(Part):
         assert not fsqs.head("auto", without=part)(support, labels, query, names).allclose(whole, atol=1e-4), part

@@ -33,7 +33,7 @@ class Evidence:
     """Scores [B, K, n] of the rows of `sample`, the examples first. `task` may hold more rows than the sample."""
 
     def __init__(self, task: Task, sample: Task, network: Network, without: str | None = None) -> None:
-        self.labelled, self.one_hot = sample.n_support, sample.one_hot
+        self.labelled, self.one_hot, self.is_whole = sample.n_support, sample.one_hot, sample is task
         self.shots = torch.zeros_like(self.one_hot.sum(2)).scatter_add_(
             1, task.labels, task.query.new_ones(task.labels.shape)
         )[..., None]
@@ -44,13 +44,13 @@ class Evidence:
             rows = self.scaling.linear(rows)
             stretch = _stretch(rows)
             rows = soft_unit(rows)
-            if sample is task and rows.shape[1] < rows.shape[2]:
+            if self.is_whole and rows.shape[1] < rows.shape[2]:
                 rows = span_coordinates(rows)
             points, names = rows.split([sample.points.shape[1], rows.shape[1] - sample.points.shape[1]], dim=1)
             examples, queries = points.split([self.labelled, sample.n_queries], dim=1)
             self.logistic = None
             if self.labelled:
-                every = examples * stretch[:, : self.labelled] if sample is task else self._bounded(task.support)
+                every = examples * stretch[:, : self.labelled] if self.is_whole else self._bounded(task.support)
                 self.logistic = fit_logistic(every, task.one_hot, _C, _TOLERANCE)
             gap, surprise = domain_gap(examples, self.one_hot, queries)
             scatter, spread = local_scatter(points)
@@ -96,6 +96,12 @@ class Evidence:
             examples, neighbors = (coefficients @ self._kernel(points)).chunk(2, dim=1)
             cosines = _centred(directions @ points.mT)
             yield [self._logistic(self._bounded(rows)), examples, *self._by_names(rows, points), neighbors, cosines]
+
+    def by_logistic(self, blocks: Iterable[Tensor]) -> Tensor:
+        """Return the first kind [B, K, Q] for all the task's queries, given in blocks."""
+        if self.is_whole:
+            return self.fixed[0][..., self.labelled :]
+        return torch.cat([self._logistic(self._bounded(rows)) for rows in blocks], dim=2)
 
     def closeness(self) -> Tensor:
         """[B, 1, Q]: the cosine from each query to the nearest class mean or, with no examples, name."""

@@ -6,12 +6,12 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from fsqs.heads.auto.clear_cases import with_clear_cases
 from fsqs.heads.auto.evidence import Evidence
 from fsqs.heads.auto.familiarity import Familiarity
 from fsqs.heads.auto.names import names_are_used
 from fsqs.heads.auto.network import Network, fitted_network
 from fsqs.heads.auto.rounds import self_train
+from fsqs.heads.auto.safeguards import logistic_share, with_clear_cases
 from fsqs.heads.framework.base import Head
 from fsqs.heads.framework.batching import content_keys
 from fsqs.heads.framework.catalogue import declared
@@ -29,6 +29,7 @@ Part = Literal[
     "centroids",
     "gate",
     "balancing",
+    "blend",
     "clear cases",
 ]
 _BLOCK = 2048
@@ -58,30 +59,36 @@ class Auto(Head, Validated):
 
     def _self_trained(self, task: Task) -> Tensor:
         """Return logits [B, Q, K], with the names of those episodes whose examples bear them out."""
-        network = fitted_network().to(task.query)
         if task.names is None:
-            return self.logits_with(network, task).mT
+            return self._blended(task)
         used, logits = names_are_used(task, task.names), task.query.new_empty(*task.query.shape[:2], task.ways)
         for episodes, names in ((used, task.names[used]), (~used, None)):
             if episodes.all():
-                return self.logits_with(network, replace(task, names=names)).mT
+                return self._blended(replace(task, names=names))
             if episodes.any():
                 part = Task(task.support[episodes], task.labels[episodes], task.query[episodes], task.ways, names=names)
-                logits[episodes] = self.logits_with(network, part).mT
+                logits[episodes] = self._blended(part)
         return logits
 
-    def logits_with(self, network: Network, task: Task) -> Tensor:
-        """Return logits [B, K, Q], which are differentiable in the network."""
+    def _blended(self, task: Task) -> Tensor:
+        logits, evidence = self.rounds_with(fitted_network().to(task.query), task)
+        share = logistic_share(evidence.shots, evidence.labelled)
+        if self.without != "blend" and share.any():
+            logits = logits.lerp(evidence.by_logistic(task.query.split(_BLOCK, 1)), share)
+        return logits.mT
+
+    def rounds_with(self, network: Network, task: Task) -> tuple[Tensor, Evidence]:
+        """Return the last round's logits [B, K, Q], which are differentiable in the network, and their evidence."""
         sample, chosen = self._sample(task)
         evidence = Evidence(task, sample, network, self.without)
         verdict = self_train(evidence, network, self.without)
         if chosen is None:
-            return verdict.logits
+            return verdict.logits, evidence
         logits = torch.empty_like(verdict.logits)
         if task.n_queries > sample.n_queries:
             kinds = evidence.elsewhere(task.query.split(_BLOCK, dim=1), verdict.assignments)
             logits = torch.cat(list(map(verdict.applied_to, kinds)), dim=2)
-        return logits.scatter(2, chosen[:, None].expand_as(verdict.logits), verdict.logits)
+        return logits.scatter(2, chosen[:, None].expand_as(verdict.logits), verdict.logits), evidence
 
     def unknown_scores(self, task: Task) -> Tensor:
         familiarity = Familiarity(self._sample(task)[0])

@@ -1,4 +1,4 @@
-"""Queries whose class is plain from the examples alone, which no guess about the class shares may overrule."""
+"""Two fixed rules that hold self-training back where the examples alone know better."""
 
 import torch
 from torch import Tensor
@@ -7,6 +7,21 @@ from fsqs.heads.framework.task import Task
 from fsqs.heads.solvers.geometry import squared_distances
 
 _DOUBTFUL, _CLEAR, _MOST = 0.55, 0.35, 0.9
+_UNEVEN, _FOR_UNEVEN, _FOR_LEFT_OUT = 0.3, 0.5, 0.7
+
+
+def logistic_share(shots: Tensor, sampled: int) -> Tensor:
+    """From the numbers of examples [B, K, 1] to the share [B, 1, 1] of the logits that logistic regression gives.
+
+    Unequal numbers often mirror the queries', which the rounds don't assume and logistic regression does. It also
+    learns from the examples that the sample left out.
+    """
+    total = shots.sum(1, keepdim=True).clamp_min(1)
+    variation = shots.std(1, keepdim=True, correction=0) * shots.shape[1] / total
+    share = torch.maximum(
+        _FOR_UNEVEN * (variation / _UNEVEN).clamp_max(1), (1 - sampled / total).clamp_max(_FOR_LEFT_OUT)
+    )
+    return share * (shots > 0).all(1, keepdim=True)
 
 
 def with_clear_cases(sample: Task, rows: Tensor, logits: Tensor) -> Tensor:
