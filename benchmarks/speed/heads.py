@@ -21,12 +21,10 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import fsqs
-from benchmarks.fitting.development import Source
 from benchmarks.speed.timing import begin, race
 from fsqs.benchmark.evaluation import answer
 from fsqs.benchmark.metrics import macro_f1
-from fsqs.episodes.protocol import Protocol
-from fsqs.episodes.sampler import Sampler
+from fsqs.encoding.sources import VectorTable
 from fsqs.heads.framework.registry import expanded
 from tests.heads import plain_heads
 
@@ -37,8 +35,10 @@ class EmbeddedEpisodes:
     """The episodes, under one encoder."""
 
     def __init__(self, encoder: str) -> None:
-        source = Source("banking77", encoder)
-        self.table, self.episodes = source.table, Sampler(source.pool, Protocol()).draw()
+        pool = fsqs.load_dataset("banking77", per_class=60)
+        order = pool.rows.argsort()
+        self.table = VectorTable(pool.rows[order], fsqs.embed(pool, encoder)[order])
+        self.episodes = fsqs.draw_episodes(pool)
 
     def ours(self, names: list[str], count: int = 1000) -> np.ndarray:
         heads = [fsqs.head(name) for name in names]
