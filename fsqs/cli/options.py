@@ -1,6 +1,7 @@
 """The flags that several commands share, and those that the protocol and the tracks declare."""
 
 import inspect
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from pathlib import Path
@@ -14,6 +15,7 @@ from fsqs.system.locations import user_path
 from fsqs.system.naming import parse_value, split_outside_brackets, with_settings
 from fsqs.tracks import Flag, tracks
 
+log = logging.getLogger(__name__)
 Command = TypeVar("Command", bound=Callable[..., None])
 Flags = Mapping[str, Flag]
 
@@ -128,10 +130,10 @@ def encoders_of(encoders: Iterable[str], flags: Mapping[str, Any]) -> list[str]:
 
 
 def only(values: list[str], flag: str) -> str:
-    """Refuse several values of a flag that adds up elsewhere, where a command makes one thing."""
+    """Take the last value of a flag that adds up elsewhere, where a command makes one thing, and say so."""
     if len(set(values)) > 1:
-        raise FsqsError(f"This command takes one {flag}, and got {', '.join(values)}. Run it once for each.")
-    return values[0]
+        log.warning("This command takes one %s, and got %s. It uses the last.", flag, ", ".join(values))
+    return values[-1]
 
 
 def names(given: str | list[str] | None) -> list[str] | None:
