@@ -12,8 +12,9 @@ from fsqs.classifier.examples import Examples, Vectors
 from fsqs.classifier.threshold import choose_threshold
 from fsqs.data.pool import Rows
 
-Mismatch = Literal["untested", "far", "harder"]
-"""Many rows get labels that no held-out example has; many are far from the examples; or the examples are harder."""
+Mismatch = Literal["untested", "far", "harder", "ties"]
+"""Many rows get labels that no held-out example has; many are far from the examples; the examples are harder; or
+examples of different classes share a vector."""
 
 _LEVEL = 0.01
 _MOST_UNTESTED = 0.2

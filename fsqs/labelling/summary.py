@@ -39,7 +39,7 @@ def summarise(outcome: Outcome) -> Iterator[str]:
     else:
         yield "The accuracy is unknown."
         yield _HOW_TO_AUDIT
-    if validation:
+    if validation and validation.mismatch != "ties":
         yield from _suspects(outcome.problem, validation)
 
 
@@ -77,6 +77,9 @@ def _counts(outcome: Outcome) -> Iterator[str]:
 
 
 def _expectation(outcome: Outcome, validation: Validation) -> Iterator[str]:
+    if validation.mismatch == "ties":
+        yield "The accuracy is unknown: the encoder gives different classes one vector. Try another --encoder."
+        return
     if validation.mismatch:
         yield f"The accuracy is unknown: {_REASONS[validation.mismatch]}."
         yield f"Cross-validation on the examples gives {validation.correct.mean():.0%}, but that doesn't apply here."

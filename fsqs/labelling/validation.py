@@ -97,6 +97,9 @@ def validate(model: FewShotClassifier, X: Any = None, *, seed: int = 0, identiti
     mismatch = find_mismatch(examples, rows, labels, confidence, weights, of_rows) if len(of_rows) else None
     if mismatch == "harder" and np.mean(best == labels) >= 0.95:  # the rows can't do much better than that
         mismatch = None
+    vector_codes = first_seen_codes(map(np.ndarray.tobytes, examples.vectors[tested].astype(np.float16)))
+    if np.isin(vector_codes, conflicting_items(vector_codes, labels)).sum() > len(tested) / 4:
+        mismatch = "ties"
     lone = np.sum(np.bincount(examples.labels[distinct]) == 1) / len(distinct) if len(tested) and weights is None else 0
     return Validation(best == labels, confidence, tested, model.classes_[best], suspicion, weights, lone, mismatch)
 

@@ -161,3 +161,11 @@ def test_numbers_as_labels_are_predicted_as_numbers(label):
     assert [row["predicted_label"] for row in json.loads(Path("out.json").read_text())[15:]] == [
         number[name] for name in truth[15:]
     ]
+
+
+def test_texts_that_the_encoder_cannot_tell_apart_get_no_estimate(cli, tiny_model):
+    rows = zip("ሀለሐመሠረ", ["a", "a", "b", "b", "", ""], strict=True)
+    Path("in.csv").write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows), encoding="utf-8")
+    summary = cli("label in.csv --out out.csv --encoder", tiny_model).out
+    assert "different classes one vector" in " ".join(summary.split())
+    assert "%" not in summary

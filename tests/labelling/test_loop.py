@@ -100,7 +100,7 @@ def test_suggested_rows_cover_the_classes_and_go_back_in(suggest, label):
     assert set(column("label", "first.csv")) == set(TOPICS)
     assert "Chose 57 of 60" in suggest("in.csv --count 60 --examples first.csv --out second.csv").out
     assert sorted(column("id", "first.csv") + column("id", "second.csv")) == [row[0] for row in ROWS]
-    label("in.csv --examples first.csv --out out.csv --heads proto")
+    label("in.csv --examples first.csv --out out.csv")
     assert column("predicted_label") == TRUTH
 
 
@@ -241,4 +241,4 @@ def test_python_gets_what_the_commands_do(server):
     Path("in.json").write_text(json.dumps([{"subject": text[:7], "body": text[7:]} for _, text, _ in ROWS]))
     given = {"encoder": f"openai:m(base_url={server.url})", "text_column": "subject,body"}
     assert {TRUTH[row] for row in fsqs.suggest("in.json", 3, **given).rows} == set(TOPICS)
-    assert fsqs.label("in.json", classes=TOPICS, heads="proto", **given).columns["predicted_label"] == TRUTH
+    assert fsqs.label("in.json", classes=TOPICS, **given).columns["predicted_label"] == TRUTH
