@@ -123,12 +123,8 @@ def random_job(random: np.random.Generator, sources: list[Source], rows: int, ep
     source = sources[random.choice(len(sources), p=weights / weights.sum())]
     source = made_up_source(random) if random.random() < 0.08 else source
     while True:
-        protocol = _protocol(random, source, rows)
-        try:
-            drawn = fsqs.draw_episodes(source.pool, episodes=episodes, seed=int(random.integers(10, 2**31)), **protocol)
-        except fsqs.FsqsError:
-            continue
-        return _varied(random, source, drawn)
+        if job := _drawn_job(random, source, episodes=episodes, **_protocol(random, source, rows)):
+            return job
 
 
 def lopsided_job(random: np.random.Generator, sources: list[Source]) -> Job:
@@ -139,11 +135,8 @@ def lopsided_job(random: np.random.Generator, sources: list[Source]) -> Job:
         queries = min(int(_between(random, 20, 150)), source.largest - shots - 1)
         skew = {"rare": _between(random, 0.02, 0.25)} if ways == 2 else {"zipf": random.uniform(1.5, 3)}
         shape = {"ways": ways, "shots": shots, "queries": queries, "shift": False, "episodes": 10}
-        try:
-            drawn = fsqs.draw_episodes(source.pool, **shape, **skew, seed=int(random.integers(10, 2**31)))
-        except fsqs.FsqsError:
-            continue
-        return _varied(random, source, drawn)
+        if job := _drawn_job(random, source, **shape, **skew):
+            return job
 
 
 def concentrated_job(random: np.random.Generator, sources: list[Source]) -> Job:
@@ -158,11 +151,17 @@ def concentrated_job(random: np.random.Generator, sources: list[Source]) -> Job:
         present = int(_between(random, 1, 1 + ways / 3)) if random.random() < 0.6 else None
         skew = {"present": present, "zipf": random.uniform(0.5, 1.2) if present else random.uniform(1.2, 2.2)}
         shape = {"ways": ways, "shots": shots, "queries": queries, "shift": False, "episodes": 2}
-        try:
-            drawn = fsqs.draw_episodes(source.pool, **shape, **skew, seed=int(random.integers(10, 2**31)))
-        except fsqs.FsqsError:
-            continue
-        return _varied(random, source, drawn)
+        if job := _drawn_job(random, source, **shape, **skew):
+            return job
+
+
+def _drawn_job(random: np.random.Generator, source: Source, **protocol: Any) -> Job | None:
+    """Return a job of this protocol, or None if the source cannot supply it."""
+    try:
+        drawn = fsqs.draw_episodes(source.pool, **protocol, seed=int(random.integers(10, 2**31)))
+    except fsqs.FsqsError:
+        return None
+    return _varied(random, source, drawn)
 
 
 def _varied(random: np.random.Generator, source: Source, drawn: Any) -> Job:

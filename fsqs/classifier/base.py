@@ -19,6 +19,7 @@ from fsqs.data.pool import Inputs, Rows
 from fsqs.data.vectors import as_array, checked_vectors
 from fsqs.encoding.embedding import embed
 from fsqs.encoding.encoder import Encoder
+from fsqs.encoding.names import embed_names
 from fsqs.encoding.registry import open_encoder
 from fsqs.errors import FsqsError, unknown_name
 from fsqs.heads.framework.catalogue import SAFE_HEAD
@@ -165,8 +166,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoder = self._encoder(inputs.modality if isinstance(inputs, Inputs) else None)
         if not reads_names(head, encoder, classes, listed=self.classes is not None, needed=needed):
             return None
-        texts = name_texts(classes, described)
-        return embed(encoder.name_encoder(), inputs_of(texts, None), np.arange(len(texts))).vectors
+        return embed_names(encoder, name_texts(classes, described))
 
     def _inputs(self, X: Any, fitting: bool = True) -> Inputs | Vectors:
         """Check rows, and return their vectors or, if there is an encoder, what it is to embed."""

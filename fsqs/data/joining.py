@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fsqs.data.pool import Inputs, Pool, Rows, encode_values, first_seen_codes, linked_codes
 from fsqs.system.digests import digest
@@ -63,9 +64,14 @@ def joined(support: Pool, query: Pool) -> Pool:
     )
 
 
+def shared_rows(pool: Pool, others: Sequence[Pool]) -> NDArray[np.bool_]:
+    """Mark the rows whose content other pools have, and the other rows of the same items."""
+    theirs = {item for other in others for item in other.inputs.meanings(other.rows)}
+    shared = np.array([item in theirs for item in pool.inputs.meanings(pool.rows)], dtype=bool)
+    return np.isin(pool.identities, pool.identities[shared])
+
+
 def without_items_of(pool: Pool, others: Sequence[Pool], name: str) -> Pool:
     """Leave out the items that other pools have, with their repeats and translations."""
-    theirs = {item for other in others for item in other.inputs.meanings(other.rows)}
-    shared = np.array([item in theirs for item in pool.inputs.meanings(pool.rows)])
-    keep = ~np.isin(pool.identities, pool.identities[shared])
+    keep = ~shared_rows(pool, others)
     return replace(pool.select(keep), notes=(*pool.notes, f"Rows left out for being in {name}: {(~keep).sum():,}."))

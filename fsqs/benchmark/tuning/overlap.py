@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fsqs.benchmark.tuning.settings import Tuning
 from fsqs.data.class_split import without_empty_classes
+from fsqs.data.joining import shared_rows
 from fsqs.data.pool import Pool
 from fsqs.data.spelling import fold
 from fsqs.errors import FsqsError
@@ -18,7 +18,7 @@ def apart_from(validation: Pool, tests: Sequence[Pool], tuning: Tuning) -> Pool:
     """Return a validation pool that shares nothing with the test pools, or refuse it."""
     for test in tests:
         classes = [] if tuning.same_classes else shared_classes(validation, test)
-        rows = _shared_rows(validation, test)
+        rows = shared_rows(validation, [test])
         if not classes and not rows.any():
             continue
         kept = ~(rows | np.isin(validation.labels, classes))
@@ -39,13 +39,6 @@ def shared_classes(validation: Pool, test: Pool) -> list[int]:
 
 def _name(label: object) -> str:
     return fold(str(label).replace("_", " "))
-
-
-def _shared_rows(validation: Pool, test: Pool) -> NDArray[np.bool_]:
-    """Mark the rows whose content the test set has, and the other rows of the same items."""
-    tested = set(test.inputs.meanings(test.rows))
-    shared = np.array([key in tested for key in validation.inputs.meanings(validation.rows)], dtype=bool)
-    return np.isin(validation.identities, validation.identities[shared])
 
 
 def _refusal(validation: Pool, test: Pool, classes: list[int], rows: int, any_left: bool) -> FsqsError:
