@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from fsqs.classifier.answering import answer, answering_head
 from fsqs.classifier.base import Classifier
-from fsqs.classifier.closeness import References
 from fsqs.classifier.coverage import check_count, choose_rows
 from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.familiarity import Familiarity
 from fsqs.classifier.frozen import FrozenClassifier
 from fsqs.data.pool import Rows
 from fsqs.heads.framework.registry import as_head
@@ -58,12 +58,13 @@ class FewShotClassifier(Classifier):
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
         """Return a score for each row of `X`, higher for rows that fit no class.
 
-        It is 1 minus a cosine to the closest class. Beside a single class, it is the probability of `none_label`.
+        It falls as the row, and its neighbours in `X`, come closer to a class. So compare only the scores of one
+        call. Beside a single class, it is the probability of `none_label`.
         """
         examples, rows = self._examples(), self._vectors(X)
         if self.none_label is not None and examples.none is None:
             return self._probabilities(rows)[:, self.classes_.tolist().index(self.none_label)]
-        return 1 - References.of(examples).closeness(rows).fit
+        return 1 - Familiarity.among(examples, rows)(rows)
 
     def suggest(self, X: Any, count: int, *, seed: int = 0) -> Rows:
         """Return the positions of the rows that are most worth labelling, the best first. It needs no `fit`.

@@ -87,27 +87,27 @@ def draws(count: int) -> Iterator[np.random.Generator]:
 
 def load_jobs(development: bool) -> list[Job]:
     jobs = [_text_job(name, development) for name in ("banking77", "clinc150", "massive")]
-    pacs = _rows(fsqs.load_dataset(Path(os.environ["FSQS_DATA_DIR"], "pacs")), "dinov2-small")
+    pacs = rows_of(fsqs.load_dataset(Path(os.environ["FSQS_DATA_DIR"], "pacs")), "dinov2-small")
     is_train = np.random.default_rng(development).random(len(pacs)) < 0.2
     jobs.append(Job("pacs", pacs[is_train], pacs[~is_train], pacs[:0], None))
     return [one for job in jobs for one in (job, replace(job, name=f"{job.name}, skewed", skewed=True))]
 
 
 def _text_job(name: str, development: bool) -> Job:
-    train = _rows(fsqs.load_dataset(name, split="train", per_class=0), "minilm")
+    train = rows_of(fsqs.load_dataset(name, split="train", per_class=0), "minilm")
     if development:
         is_test = np.random.default_rng(0).random(len(train)) < np.where(train.labels == "oos", 1, 0.3)
         train, test = train[~is_test], train[is_test]
         if name == "clinc150":  # its splits differ in wording, as a user's batches may
-            test = test.of(["oos"]) + _rows(fsqs.load_dataset(name, split="val", per_class=0), "minilm")
+            test = test.of(["oos"]) + rows_of(fsqs.load_dataset(name, split="val", per_class=0), "minilm")
     else:
-        test = _rows(fsqs.load_dataset(name, split="test", per_class=0), "minilm")
+        test = rows_of(fsqs.load_dataset(name, split="test", per_class=0), "minilm")
     classes = sorted(set(train.labels.tolist()) - {"oos"})
     names = fsqs.embed([name.replace("_", " ") for name in classes], "minilm")
     return Job(name, train.of(classes), test.of(classes), test.of(["oos"]), dict(zip(classes, names, strict=True)))
 
 
-def _rows(pool: fsqs.Pool, encoder: str) -> Rows:
-    if "en-US" in pool.domain_names:
-        pool = pool.select(pool.domains == pool.domain_names.index("en-US"))
+def rows_of(pool: fsqs.Pool, encoder: str, domain: str = "en-US") -> Rows:
+    if domain in pool.domain_names:
+        pool = pool.select(pool.domains == pool.domain_names.index(domain))
     return Rows(fsqs.embed(pool, encoder), np.array(pool.class_names)[pool.labels])

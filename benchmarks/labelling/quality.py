@@ -35,8 +35,8 @@ def accuracy(job: Job) -> Records:
 
 def suggestions(job: Job) -> Records:
     """Accuracy on the rest of up to 2,000 rows, after labelling K or 2K suggested ones, or twice as many random ones.
-    K is the number of classes. Means of 2 draws, or 10 for PACS."""
-    for random in draws(2 if job.names else 10):
+    K is the number of classes. Means of 4 draws, or 40 for PACS."""
+    for random in draws(4 if job.names else 40):
         rows, count = job.traffic(2000, random), len(job.classes)
         chosen = fsqs.FewShotClassifier().suggest(rows.vectors, 2 * count)
         picks = {"K suggested": chosen[:count], "2K random": np.arange(2 * count)}
@@ -57,10 +57,10 @@ def unknown_rows(job: Job) -> Records:
         rows = mixed(clean, unknown[10:], 0.3)
         truth = ~np.isin(rows.labels, known.classes)
         model = known.fit(examples, head="proto", none_label=NONE)
-        best, chosen = _correlations(model, rows, truth)
+        best, chosen = _best_and_chosen(model, rows, truth)
         rejected = (model.predict(clean.vectors) == NONE).mean()
         told = examples + Rows(unknown.vectors[:10], np.full(10, NONE))
-        told_best, told_chosen = _correlations(model.fit(told.vectors, told.labels), rows, truth)
+        told_best, told_chosen = _best_and_chosen(model.fit(told.vectors, told.labels), rows, truth)
         yield {
             "best": best,
             "shortfall": best - chosen,
@@ -70,11 +70,16 @@ def unknown_rows(job: Job) -> Records:
         }
 
 
-def _correlations(model: fsqs.FewShotClassifier, rows: Rows, truth: np.ndarray) -> tuple[float, float]:
-    found = np.cumsum(truth[np.argsort(-model.unknown_scores(rows.vectors))])[:-1] / len(truth)
+def correlations(unknown_scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return the Matthews correlation of rejecting the one row with the highest score, the two, and so on."""
+    found = np.cumsum(truth[np.argsort(-unknown_scores)])[:-1] / len(truth)
     rejected, share = np.arange(1, len(truth)) / len(truth), truth.mean()
-    every = (found - rejected * share) / np.sqrt(rejected * (1 - rejected) * share * (1 - share))
-    return every.max(), matthews_corrcoef(truth, model.predict(rows.vectors) == NONE)
+    return (found - rejected * share) / np.sqrt(rejected * (1 - rejected) * share * (1 - share))
+
+
+def _best_and_chosen(model: fsqs.FewShotClassifier, rows: Rows, truth: np.ndarray) -> tuple[float, float]:
+    best = correlations(model.unknown_scores(rows.vectors), truth).max()
+    return best, matthews_corrcoef(truth, model.predict(rows.vectors) == NONE)
 
 
 def audits(job: Job) -> Records:
@@ -121,8 +126,8 @@ def resemblance(job: Job) -> Records:
 
 def suspects(job: Job) -> Records:
     """Of 20 labels that were changed at random among 400, how many are among the 20 most suspect, beside up to 500
-    unlabelled rows. Means of 2 draws."""
-    for random in draws(2):
+    unlabelled rows. Means of 5 draws."""
+    for random in draws(5):
         traffic = job.traffic(900, random)
         if len(traffic) <= 400:
             yield {"found": np.nan}
@@ -136,8 +141,8 @@ def suspects(job: Job) -> Records:
 
 def frozen(job: Job) -> Records:
     """Accuracy on new rows, from 5 examples a class: frozen with no unlabelled rows, frozen on the other half of the
-    traffic, and the transductive head on the new rows. Means of 2 draws, or 10 for PACS."""
-    for random in draws(2 if job.names else 10):
+    traffic, and the transductive head on the new rows. Means of 4 draws, or 40 for PACS."""
+    for random in draws(4 if job.names else 40):
         model, traffic = job.fit(job.examples(5, random)), job.traffic(5000, random)
         old, new = traffic[::2], traffic[1::2]
         yield {

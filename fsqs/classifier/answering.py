@@ -7,8 +7,9 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from fsqs.classifier.closeness import References
+from fsqs.classifier.closeness import Values
 from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.familiarity import Familiarity
 from fsqs.classifier.threshold import Threshold, choose_threshold
 from fsqs.heads.composition import Composed
 from fsqs.heads.framework.base import Head
@@ -37,14 +38,13 @@ def answer(head: Head, examples: Examples, rows: Vectors, device: torch.device) 
     known = known_probabilities(head, examples, rows, device)
     if examples.none is None:
         return known
-    references = References.of(examples)
-    closeness = references.closeness(rows)
-    return with_none(known, examples.none, closeness.fit, choose_threshold(references, closeness))
+    familiarity = Familiarity.among(examples, rows)
+    return with_none(known, examples.none, familiarity(rows), choose_threshold(familiarity, rows))
 
 
-def with_none(known: Probabilities, none: int, closeness: NDArray[np.float64], threshold: Threshold) -> Probabilities:
+def with_none(known: Probabilities, none: int, familiarity: Values, threshold: Threshold) -> Probabilities:
     """Insert the column `none`, which is the likeliest for just the rows that are below the threshold."""
     logits = np.log(np.maximum(known, 1e-300))
     # The cap keeps the order of the classes, for the runner-up.
-    lead = np.minimum((threshold.closeness - closeness) / threshold.width, 30)
+    lead = np.minimum((threshold.closeness - familiarity) / threshold.width, 30)
     return softmax(np.insert(logits, none, logits.max(1) + lead, axis=1), axis=1)

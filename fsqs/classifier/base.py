@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -102,7 +103,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise FsqsError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         labels = column_or_1d(as_array([] if y is None else y), warn=True)
         if labels.dtype != object:
-            check_classification_targets(labels)
+            with warnings.catch_warnings():  # one example a class is no sign of a regression problem here
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                check_classification_targets(labels)
         kept = np.array([self.blank_label is None or label != self.blank_label for label in labels], dtype=bool)
         classes, codes = self._classes_of(labels[kept])
         has_rows = len(labels) > 0 or self.classes is None

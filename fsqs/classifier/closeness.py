@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,32 +13,31 @@ from numpy.typing import NDArray
 from fsqs.classifier.examples import Examples, Vectors, unit_length
 from fsqs.data.pool import Rows, first_seen_codes
 
-_BLOCK = 8_000_000  # cosines held at once
-_SAME = 1 - 1e-5
-_NONE_WEIGHT = 4
+Values = NDArray[np.float64]
+
+BLOCK = 8_000_000
+"""How many cosines are held at once."""
+SAME = 1 - 1e-5
+"""The cosine above which two rows are one."""
+_FOLDS = 5
+_MOST_HELD_OUT = 1000  # of a fold
 
 
 class Closeness(NamedTuple):
     """An entry per row. Closeness to a class is the mean of the cosines to its nearest example and to its mean."""
 
-    vectors: Vectors
-    """The rows, at unit length."""
-    best: NDArray[np.float64]
+    points: Vectors
+    """The rows, as `References.placed` gives them."""
+    best: Values
     """To the closest class."""
-    fit: NDArray[np.float64]
-    """`best`, less 4 times any lead of the nearest example of no class. The threshold applies to this."""
-    second: NDArray[np.float64]
+    second: Values
     """To the next class: what `best` would be if the row's own class were missing."""
-    to_name: NDArray[np.float64]
-    """The cosine to the nearest name."""
     label: Rows
     """The closest class."""
+    lead_of_none: Values
+    """How much nearer the nearest example of no class is than any other example, or 0."""
     is_example: NDArray[np.bool_]
     """Whether the row repeats an example."""
-
-    def select(self, rows: NDArray[np.bool_] | Rows) -> Closeness:
-        """Keep some rows."""
-        return Closeness._make(values[rows] for values in self)
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class References:
     is_name: NDArray[np.bool_]
     none: Vectors
     """The examples that fit no class."""
+    centre: Vectors
+    """The mean of the classes' means. The rows' own mean would lie inside a class that makes up most of them."""
 
     @classmethod
     def of(cls, examples: Examples) -> References:
@@ -62,57 +64,57 @@ class References:
         if known.names is not None:
             vectors, labels = np.concatenate([vectors, known.names]), np.concatenate([labels, range(known.classes)])
         order = np.argsort(labels, kind="stable")
+        centre = np.average(unit_length(vectors), axis=0, weights=1 / np.bincount(labels)[labels]).astype(np.float32)
         none = examples.vectors[examples.labels == examples.none]
-        return cls(unit_length(vectors[order]), labels[order], order >= len(known.labels), unit_length(none))
+        given = cls(vectors[order], labels[order], order >= len(known.labels), none, centre)
+        return replace(given, vectors=given.placed(given.vectors), none=given.placed(none))
+
+    def placed(self, rows: Vectors) -> Vectors:
+        """Scale rows [N, D] to unit length, centre them, and scale them again."""
+        return unit_length(unit_length(rows) - self.centre)
+
+    def closeness(self, points: Vectors) -> Closeness:
+        """Measure rows that are `placed`."""
+        best, second, lead = np.zeros((3, len(points)))
+        result = Closeness(points, best, second, np.zeros(len(points), np.int64), lead, np.zeros(len(points), bool))
+        step = max(1, BLOCK // (len(self.vectors) + len(self.none)))
+        for start in range(0, len(points), step):
+            part = slice(start, start + step)
+            nearest = np.maximum.reduceat(points[part] @ self.vectors.T, self._starts, axis=1)
+            by_class = (nearest + points[part] @ self._means.T) / 2
+            nearest_known, nearest_none = nearest.max(1), (points[part] @ self.none.T).max(1, initial=-1)
+            second[part], best[part] = np.partition(by_class, -2, axis=1)[:, -2:].T
+            lead[part] = np.maximum(nearest_none - nearest_known, 0)
+            result.label[part] = by_class.argmax(1)
+            result.is_example[part] = np.maximum(nearest_known, nearest_none) > SAME
+        return result
+
+    def folds(self) -> Iterator[tuple[References, Vectors, Rows]]:
+        """Yield the references less some examples of every class, those not yielded before, and their classes.
+
+        A class loses a fifth of its examples, and at least one, unless that is all it has. So a held-out example has
+        as many classmates left as a row of its class does.
+        """
+        spare = np.flatnonzero(~self.is_name & (np.bincount(self.labels)[self.labels] > 1))
+        classes = self.labels[spare]
+        turns, sizes = np.arange(len(spare)) - classes.searchsorted(classes), np.bincount(classes)[classes]
+        for fold in range(min(_FOLDS, sizes.max(initial=0))):
+            kept = np.delete(np.arange(len(self.labels)), spare[turns % _FOLDS == fold % sizes])
+            rest = replace(self, vectors=self.vectors[kept], labels=self.labels[kept], is_name=self.is_name[kept])
+            held = spare[turns % _FOLDS == fold]
+            held = held[:: 1 + len(held) // _MOST_HELD_OUT]
+            yield rest, self.vectors[held], self.labels[held]
+
+    def held_out_none(self) -> Iterator[Closeness]:
+        """Measure each fifth of the examples of no class without itself."""
+        for fold in range(min(_FOLDS, len(self.none))):
+            held = slice(fold, None, _FOLDS)
+            yield replace(self, none=np.delete(self.none, held, axis=0)).closeness(self.none[held])
 
     @cached_property
     def _starts(self) -> Rows:
         return np.flatnonzero(np.diff(self.labels, prepend=-1))
 
     @cached_property
-    def _sums(self) -> Vectors:
-        return np.add.reduceat(self.vectors, self._starts)
-
-    def closeness(self, rows: Vectors) -> Closeness:
-        """Measure rows [N, D]."""
-        return self._measure(unit_length(rows))
-
-    def held_out(self) -> tuple[Closeness, Rows]:
-        """Measure each example without itself, if its class has another. Return their classes too."""
-        others = np.bincount(self.labels, ~self.is_name)[self.labels] - 1
-        rows = np.flatnonzero(~self.is_name & (others > 0))
-        return self._measure(self.vectors[rows], own=rows), self.labels[rows]
-
-    def examples_to_names(self) -> tuple[NDArray[np.float64], Rows]:
-        """Return each example's cosine to the nearest name, and its class. There must be names."""
-        return (self.vectors[~self.is_name] @ self.vectors[self.is_name].T).max(1), self.labels[~self.is_name]
-
-    def held_out_none(self) -> Closeness:
-        """Measure each example of no class without itself."""
-        return self._measure(self.none, own_none=np.arange(len(self.none)))
-
-    def _measure(self, rows: Vectors, own: Rows | None = None, own_none: Rows | None = None) -> Closeness:
-        best, fit, second, to_name = np.zeros((4, len(rows)))
-        result = Closeness(rows, best, fit, second, to_name, np.zeros(len(rows), np.int64), np.zeros(len(rows), bool))
-        step = max(1, _BLOCK // (len(self.vectors) + len(self.none)))
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            cosines, to_none, to_sums = (rows[part] @ others.T for others in (self.vectors, self.none, self._sums))
-            each = np.arange(len(cosines))
-            squares = np.tile(np.einsum("ij,ij->i", self._sums, self._sums), (len(each), 1))
-            if own is not None:
-                own_class = each, self.labels[own[part]]
-                squares[own_class] += 1 - 2 * to_sums[own_class]
-                to_sums[own_class] -= 1
-                cosines[each, own[part]] = -1
-            if own_none is not None:
-                to_none[each, own_none[part]] = -1
-            nearest = np.maximum.reduceat(cosines, self._starts, axis=1)
-            by_class = (nearest + to_sums / np.sqrt(np.maximum(squares, 1e-6))) / 2
-            nearest_known, nearest_none = nearest.max(1), to_none.max(1, initial=-1)
-            second[part], best[part] = np.partition(by_class, -2, axis=1)[:, -2:].T
-            fit[part] = best[part] - _NONE_WEIGHT * np.maximum(nearest_none - nearest_known, 0)
-            to_name[part] = cosines[:, self.is_name].max(1, initial=-1)
-            result.label[part] = by_class.argmax(1)
-            result.is_example[part] = np.maximum(nearest_known, nearest_none) > _SAME
-        return result
+    def _means(self) -> Vectors:
+        return unit_length(np.add.reduceat(self.vectors, self._starts))

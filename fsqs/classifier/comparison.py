@@ -1,6 +1,6 @@
-"""Comparing how close the rows are to the classes with how close held-out examples are.
+"""Comparing how familiar the rows are with how familiar held-out examples are.
 
-Let F(t) be the share of the rows below a closeness t, and G(t) that share among the rows that have a class, which the
+Let F(t) be the share of the rows below a familiarity t, and G(t) that share among the rows that have a class, which the
 examples estimate. The Matthews correlation of rejecting below t is proportional to (F - G) / sqrt(F (1 - F)), however
 many rows are unknown. The peak of that curve is thus a threshold, and its height says whether any rows are unknown.
 """
@@ -8,23 +8,16 @@ many rows are unknown. The peak of that curve is thus a threshold, and its heigh
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from fsqs.classifier.closeness import Closeness
-from fsqs.classifier.examples import Vectors
-from fsqs.data.pool import Rows
+from fsqs.classifier.closeness import Values
+from fsqs.classifier.familiarity import Familiarity, Neighborhoods
 
-Values = NDArray[np.float64]
-
-FEWEST_ROWS = 20
 _FEWEST_EXAMPLES = 5
-_MOST_NEIGHBOURS = 2000
-_DENSITY = 0.75
-_HEIGHT = 0.13
-"""What the peak must have beyond its noise. Examples in other class proportions than the rows' come near it."""
+_SHARES = np.arange(1, 86) / 100
 
 
 @dataclass(frozen=True)
@@ -41,71 +34,68 @@ class Comparison:
         return float(self.weights.sum() ** 2 / (self.weights**2).sum())
 
     @property
-    def _noise(self) -> float:
+    def noise(self) -> float:
+        """About the standard error of the curve's height."""
         return float(np.sqrt(1 / self.size + 1 / len(self.rows)))
 
-    def peak(self, sign: int = 1) -> tuple[float, float]:
-        """Return the place and height of the smoothed curve's peak. `sign` is -1 for examples that fit no class."""
-        points = np.quantile(self.rows, (np.arange(500) + 0.5) / 500)
-        grid = np.linspace(np.quantile(self.rows, 0.01), np.quantile(self.rows, 0.85), 100)
+    @cached_property
+    def _curve(self) -> tuple[Values, Values]:
+        """The smoothed curve: the values below which each of `_SHARES` of the rows lie, and its heights there."""
+        points, grid = np.quantile(self.rows, (np.arange(500) + 0.5) / 500), np.quantile(self.rows, _SHARES)
         bandwidth = 0.7 * max(self.examples.std(), self.rows.std() / 2, 1e-6) * len(self.examples) ** -0.2
         below = ndtr((grid[:, None] - points) / bandwidth).mean(1)
         examples_below = ndtr((grid[:, None] - self.examples) / bandwidth) @ self.weights / self.weights.sum()
-        heights = sign * (below - examples_below) / np.sqrt(below * (1 - below))
-        return float(grid[heights.argmax()]), float(heights.max())
+        return grid, (below - examples_below) / np.sqrt(below * (1 - below))
 
-    def rows_are_farther(self, margin: float = 1) -> bool:
-        """Say whether low values are commoner among the rows, by `margin` times the noise."""
-        return self.peak()[1] > _HEIGHT + margin * self._noise
+    def peak(self, sign: int = 1) -> float:
+        """Return the value at which the curve peaks. `sign` is -1 for examples that fit no class."""
+        grid, heights = self._curve
+        return float(grid[(sign * heights).argmax()])
+
+    def height(self, least: float, most: float) -> float:
+        """Return the curve's greatest height, where from `least` to `most` of the rows are rejected."""
+        return float(self._curve[1][(least <= _SHARES) & (most >= _SHARES)].max())
 
     def examples_are_lower(self, chance: float) -> bool:
         """Say whether a row's value is above an example's more often than `chance`, and clearly more than half."""
-        ordered = np.sort(self.rows)
-        below = (ordered.searchsorted(self.examples, "left") + ordered.searchsorted(self.examples, "right")) / 2
         # This is the Mann-Whitney statistic. It must pass 0.5 by 2.75 of its standard errors, noise / sqrt(12).
-        return bool(1 - np.average(below, weights=self.weights) / len(ordered) > max(chance, 0.5 + 0.8 * self._noise))
+        above = 1 - np.average(_ranks(self.examples, self.rows), weights=self.weights)
+        return bool(above > max(chance, 0.5 + 0.8 * self.noise))
 
 
-def distinct(rows: Closeness) -> Closeness:
-    """Keep one of each row that is no example, in order of closeness."""
-    kept = np.flatnonzero(~rows.is_example)
-    return rows.select(kept[np.unique(rows.best[kept].round(6), return_index=True)[1]])
+@dataclass(frozen=True)
+class Survey:
+    """What the sample of a file's rows shows. Examples of no class play no part in it."""
+
+    values: Values
+    """The rows' familiarity."""
+    without_class: Values
+    """What it would be if each row's closest class were missing."""
+    held_out: Comparison | None
+    """The rows beside held-out examples, in the rows' class proportions. None if too few can be held out."""
+    classes: int
+
+    @classmethod
+    def of(cls, familiarity: Familiarity) -> Survey:
+        """Survey a sample that isn't empty."""
+        rows, references = familiarity.measured_sample, familiarity.references
+        around = Neighborhoods.of(rows.points, rows.points)
+        values, ranks, labels = around.familiarity(rows.best, rows.best), [], []
+        # A held-out example has fewer classmates than a row does, so the rows are measured again in each fold.
+        for rest, held, classes in references.folds():
+            of_rows = rest.closeness(rows.points).best
+            of_held = Neighborhoods.of(held, rows.points).familiarity(rest.closeness(held).best, of_rows)
+            ranks += [*_ranks(of_held, around.familiarity(of_rows, of_rows))]
+            labels += [*classes]
+        held_out = None
+        if len(labels) >= _FEWEST_EXAMPLES:
+            sizes = np.bincount(labels)
+            weights = (np.bincount(rows.label, minlength=len(sizes))[labels] + 0.5) / sizes[labels]
+            held_out = Comparison(values, np.quantile(values, ranks), weights)
+        return cls(values, around.familiarity(rows.second, rows.second), held_out, int(references.labels[-1]) + 1)
 
 
-def compare(values: Values, guesses: Rows, of_examples: Values, labels: Rows) -> Comparison | None:
-    """Weight the examples to the class proportions of the rows' `guesses`. None if either are too few."""
-    if len(values) < FEWEST_ROWS or len(labels) < _FEWEST_EXAMPLES:
-        return None
-    sizes = np.bincount(labels)
-    return Comparison(values, of_examples, (np.bincount(guesses, minlength=len(sizes))[labels] + 0.5) / sizes[labels])
-
-
-def compare_given_density(rows: Closeness, held: Closeness, labels: Rows) -> Comparison | None:
-    """Compare the closeness of `distinct` rows and held-out examples, less a part of that to the nearest rows.
-
-    An unusual row of a known class is far from everything. A missing class's rows are close to each other.
-    """
-    if len(rows.best) < FEWEST_ROWS or len(labels) < _FEWEST_EXAMPLES:
-        return None
-    rows = rows.select(np.unique(np.linspace(0, len(rows.best) - 1, _MOST_NEIGHBOURS).astype(np.int64)))
-    own, theirs = _density(rows.vectors, rows.vectors, skipped=1), _density(held.vectors, rows.vectors, skipped=0)
-    return compare(rows.best - _DENSITY * own, rows.label, held.best - _DENSITY * theirs, labels)
-
-
-def holds_far_rows(rows: Closeness, held: Closeness, labels: Rows, margin: float = 1) -> bool:
-    """Say whether `distinct` rows hold a group that is far from the classes, by `margin` times the noise.
-
-    Both comparisons must agree. Rows from another batch than the examples are close to each other without being far.
-    """
-    plain = compare(rows.best, rows.label, held.best, labels)
-    if not plain or not plain.rows_are_farther(margin=0.5):
-        return False
-    given_density = compare_given_density(rows, held, labels)
-    return given_density is not None and given_density.rows_are_farther(margin)
-
-
-def _density(points: Vectors, rows: Vectors, skipped: int) -> Values:
-    """Return each point's mean cosine to its three nearest rows, after the `skipped` nearest."""
-    blocks = (points[start : start + 2000] @ rows.T for start in range(0, len(points), 2000))
-    nearest = np.concatenate([np.partition(block, -4, axis=1)[:, -4:] for block in blocks])
-    return np.sort(nearest)[:, 1 - skipped : 4 - skipped].mean(1)
+def _ranks(values: Values, among: Values) -> Values:
+    """Return the share of `among` that lies below each value. A tie counts half."""
+    ordered = np.sort(among)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))

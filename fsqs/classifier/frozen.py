@@ -17,6 +17,7 @@ from fsqs.classifier.answering import answering_head, known_probabilities, with_
 from fsqs.classifier.base import Classifier
 from fsqs.classifier.closeness import References
 from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.familiarity import Familiarity
 from fsqs.classifier.threshold import Threshold, choose_threshold
 from fsqs.data.pool import Inputs
 from fsqs.encoding.embedding import embed_uncached
@@ -28,7 +29,8 @@ from fsqs.system.hardware import Hardware
 from fsqs.system.locations import user_path
 
 _MOST_ROWS = 20_000
-_C = 100.0
+_C_OF_EXAMPLES, _C_OF_ROWS = 100.0, 10.0
+"""The inverse penalty lies between these, in the proportion of the examples to the rows, whose labels are noisy."""
 
 
 class FrozenClassifier(Classifier):
@@ -59,17 +61,19 @@ class FrozenClassifier(Classifier):
             points.append(known.names[needed])
             targets.append(np.eye(known.classes)[needed])
         fits = np.ones(len(rows), bool)
-        self.none_: tuple[int, References, Threshold] | None = None
+        self.none_: tuple[int, Familiarity, Threshold] | None = None
         if examples.none is not None:
-            references = References.of(examples)
-            closeness = references.closeness(rows)
-            threshold = choose_threshold(references, closeness)
-            self.none_, fits = (examples.none, references, threshold), closeness.fit >= threshold.closeness
+            familiarity = Familiarity.among(examples, rows)
+            threshold = choose_threshold(familiarity, rows)
+            self.none_, fits = (examples.none, familiarity, threshold), familiarity(rows) >= threshold.closeness
+        labelled = sum(map(len, points))
         if len(rows):
             head = answering_head(as_head(self.head), examples, len(rows))
             points.append(rows[fits])
-            targets.append(known_probabilities(head, examples, rows, device)[fits])
-        self.coef_, self.intercept_ = _fit_linear(np.concatenate(points), np.concatenate(targets), device)
+            sharpened = known_probabilities(head, examples, rows, device)[fits] ** 2
+            targets.append(sharpened / sharpened.sum(1, keepdims=True))
+        c = float(np.average([_C_OF_EXAMPLES, _C_OF_ROWS], weights=[labelled, fits.sum()]))
+        self.coef_, self.intercept_ = _fit_linear(np.concatenate(points), np.concatenate(targets), c, device)
         self.classes_ = classes
         return self
 
@@ -86,8 +90,8 @@ class FrozenClassifier(Classifier):
         known = softmax(vectors @ self.coef_.T + self.intercept_, axis=1)
         if not self.none_:
             return known
-        none, references, threshold = self.none_
-        return with_none(known, none, references.closeness(vectors).fit, threshold)
+        none, familiarity, threshold = self.none_
+        return with_none(known, none, familiarity(vectors), threshold)
 
     def unknown_scores(self, X: Any) -> NDArray[np.float64]:
         """Return a score for each row of `X`, higher for rows that fit no class. It needs a `none_label`."""
@@ -95,7 +99,7 @@ class FrozenClassifier(Classifier):
 
     def _unknown_scores(self, vectors: Vectors) -> NDArray[np.float64]:
         if self.none_:
-            return 1 - self.none_[1].closeness(vectors).fit
+            return 1 - self.none_[1](vectors)
         if self.none_label is None:
             raise FsqsError("Only a classifier that was frozen with a none_label has unknown scores.")
         return self._probabilities(vectors)[:, self.classes_.tolist().index(self.none_label)]
@@ -111,15 +115,16 @@ class FrozenClassifier(Classifier):
         """Write the classifier to `path`, for `load_classifier`. The file holds no code and no key."""
         check_is_fitted(self, "coef_")
         record: dict[str, Any] = {"classes": self.classes_.tolist(), "none": None, "threshold": None, "encoder": None}
-        arrays = {"weights": self.coef_, "biases": self.intercept_}
+        arrays: dict[str, NDArray[Any]] = {"weights": self.coef_, "biases": self.intercept_}
         if self.encoder is not None:
             record["encoder"] = model_file.encoder_record(self._encoder(None))
         if self.none_label is not None:
             record["none"] = record["classes"].index(self.none_label)
         if self.none_:
-            _, references, threshold = self.none_
+            _, familiarity, threshold = self.none_
             record["threshold"] = {"closeness": threshold.closeness, "width": threshold.width}
-            arrays |= {f"references.{name}": array for name, array in asdict(references).items()}
+            arrays |= {f"references.{name}": array for name, array in asdict(familiarity.references).items()}
+            arrays["sample"] = familiarity.sample
         model_file.write_model(user_path(path), record, arrays)
 
 
@@ -143,8 +148,7 @@ def load_classifier(
         if record["none"] is not None:
             model.none_label = record["classes"][record["none"]]
         if record["threshold"]:
-            references = References(*(arrays[f"references.{field.name}"] for field in fields(References)))
-            model.none_ = record["none"], references, Threshold(**record["threshold"])
+            model.none_ = record["none"], _stored_familiarity(arrays), Threshold(**record["threshold"])
         described = record["encoder"] and {key: record["encoder"][key] for key in ("name", "modality", "fingerprint")}
         is_whole = model._probabilities(model.coef_[:1].astype(np.float32)).shape == (1, len(model.classes_))
     except (LookupError, TypeError, ValueError) as error:
@@ -160,11 +164,19 @@ def load_classifier(
     return model
 
 
+def _stored_familiarity(arrays: model_file.Arrays) -> Familiarity:
+    """A file may hold no centre and no sample. Its rows are then compared with the references as they are."""
+    vectors = arrays["references.vectors"]
+    arrays = {"references.centre": np.zeros_like(vectors[0]), "sample": vectors[:0], **arrays}
+    references = References(*(arrays[f"references.{field.name}"] for field in fields(References)))
+    return Familiarity(references, arrays["sample"])
+
+
 def _fit_linear(
-    points: Vectors, targets: NDArray[np.float64], device: torch.device
+    points: Vectors, targets: NDArray[np.float64], c: float, device: torch.device
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Fit logistic regression to soft targets [N, K], with a penalty that doesn't depend on the vectors' scale."""
     scale = float(np.sqrt(points.var(0, dtype=np.float64).sum())) or 1.0
     x, y = (torch.tensor(array, dtype=torch.float32, device=device)[None] for array in (points / scale, targets.T))
-    weights, biases = (part[0].double().cpu().numpy() for part in fit_logistic(x, y, _C))
+    weights, biases = (part[0].double().cpu().numpy() for part in fit_logistic(x, y, c))
     return weights / scale, biases[:, 0]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import chi2
 
-from fsqs.classifier.closeness import References
-from fsqs.classifier.comparison import Comparison, compare_given_density, distinct, holds_far_rows
+from fsqs.classifier.comparison import Comparison, Survey
 from fsqs.classifier.examples import Examples, Vectors
+from fsqs.classifier.familiarity import Familiarity
 from fsqs.classifier.threshold import choose_threshold
 from fsqs.data.pool import Rows
 
@@ -18,16 +18,17 @@ examples of different classes share a vector."""
 
 _LEVEL = 0.01
 _MOST_UNTESTED = 0.2
+_FAR, _FAR_NOISES = 0.22, 0.3
+"""How high the comparison's curve must rise for rows to be far: this much, and so many times its noise."""
 _HARDER = 0.6
 """The chance that a row is closer, or answered more surely, than a held-out example. It is 0.5 in a fair sample."""
 
 
 def far_share(examples: Examples, rows: Vectors) -> float:
     """Return the share of the rows that seem to fit no class. It is 0 unless they stand out as a group."""
-    references = References.of(examples)
-    closeness = references.closeness(rows)
-    threshold = choose_threshold(references, closeness)
-    return float((closeness.fit < threshold.closeness).mean()) if threshold.found else 0.0
+    familiarity = Familiarity.among(examples, rows)
+    threshold = choose_threshold(familiarity, rows)
+    return float((familiarity(rows) < threshold.closeness).mean()) if threshold.found else 0.0
 
 
 def class_weights(labels: Rows, answers: Rows, row_answers: Rows) -> NDArray[np.float64] | None:
@@ -52,19 +53,23 @@ def find_mismatch(
     row_probabilities: NDArray[np.float64],
 ) -> Mismatch | None:
     """Compare the held-out examples, given by `labels`, `confidence` and `weights`, with the rows."""
-    present, codes = np.unique(examples.labels, return_inverse=True)
-    by_closeness = None
-    if len(present) > 1:
-        references = References.of(Examples(examples.vectors, codes, len(present)))
-        closeness, (held, held_labels) = distinct(references.closeness(rows)), references.held_out()
-        if holds_far_rows(closeness, held, held_labels):
-            return "far"
-        by_closeness = compare_given_density(closeness, held, held_labels)
+    by_familiarity = _compare_familiarity(examples, rows)
+    if by_familiarity and by_familiarity.height(0.06, 0.6) > _FAR + _FAR_NOISES * by_familiarity.noise:
+        return "far"
     if np.isin(row_probabilities.argmax(1), labels, invert=True).mean() > _MOST_UNTESTED:
         return "untested"
     # Confidences that differ only far behind the decimal point are ties.
     weights = np.ones(len(labels)) if weights is None else weights
     by_confidence = Comparison(row_probabilities.max(1).round(2), confidence.round(2), weights)
-    if by_confidence.examples_are_lower(_HARDER) or (by_closeness and by_closeness.examples_are_lower(_HARDER)):
+    if by_confidence.examples_are_lower(_HARDER) or (by_familiarity and by_familiarity.examples_are_lower(_HARDER)):
         return "harder"
     return None
+
+
+def _compare_familiarity(examples: Examples, rows: Vectors) -> Comparison | None:
+    """Names are left out, and the label for rows that fit no class is a class like any other."""
+    present, codes = np.unique(examples.labels, return_inverse=True)
+    if len(present) < 2:
+        return None
+    familiarity = Familiarity.among(Examples(examples.vectors, codes, len(present)), rows)
+    return Survey.of(familiarity).held_out if len(familiarity.sample) else None

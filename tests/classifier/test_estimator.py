@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import matthews_corrcoef
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import normalize
 
 import fsqs
 from fsqs.classifier import coverage
-from fsqs.classifier.closeness import References
+from fsqs.classifier.comparison import Survey
 from fsqs.classifier.examples import Examples
+from fsqs.classifier.familiarity import Familiarity
 from fsqs_text.encoders.local import LocalEncoder
 from tests.toy import blobs, picture
 
@@ -56,10 +58,40 @@ def test_examples_of_no_class_reject_the_rows_that_are_like_them():
     assert (model.predict(rows)[:10] == -1).all()
 
 
-def test_a_held_out_example_is_measured_as_if_it_were_left_out():
-    examples = Examples(VECTORS[IS_EXAMPLE], LABELS[IS_EXAMPLE], 8, names=VECTORS[59:480:60])
-    each = [References.of(examples.select(np.arange(40) != i)).closeness(examples.vectors[[i]]).best for i in range(40)]
-    np.testing.assert_allclose(References.of(examples).held_out()[0].best, np.ravel(each), atol=1e-5)
+def test_familiarity_is_closeness_with_the_neighbours_less_the_density():
+    examples, rows = Examples(VECTORS[IS_EXAMPLE], LABELS[IS_EXAMPLE], 8), VECTORS[~IS_EXAMPLE][::3]
+    centre = normalize(examples.vectors).mean(0)
+    known, points = (normalize(normalize(vectors) - centre) for vectors in (examples.vectors, rows))
+    by_class = known.reshape(8, 5, -1)
+    best = np.max([(points @ one.T).max(1) + points @ normalize([one.mean(0)])[0] for one in by_class], axis=0) / 2
+    cosines = points @ points.T
+    nearest = np.argsort(-cosines, axis=1)[:, 1:11]
+    expected = best + 0.5 * best[nearest].mean(1) - 0.3 * np.take_along_axis(cosines, nearest[:, :5], 1).mean(1)
+    np.testing.assert_allclose(rejecting().unknown_scores(rows), 1 - expected, atol=1e-5)
+    np.testing.assert_allclose(rejecting().unknown_scores(rows[:19]), 1 - best[:19], atol=1e-5)
+
+
+def test_held_out_examples_rank_evenly_among_rows_like_them():
+    """A held-out example has fewer classmates than a row does, which mustn't make it look far."""
+    vectors, labels = blobs(classes=100, rows=22, dimensions=64, noise=0.8)
+    is_example = np.arange(len(labels)) % 22 < 2
+    familiarity = Familiarity.among(Examples(vectors[is_example], labels[is_example], 100), vectors[~is_example])
+    comparison = Survey.of(familiarity).held_out
+    assert len(comparison.examples) == 200
+    assert np.mean(comparison.examples[:, None] > comparison.rows) == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_saved_classifier_scores_a_new_row_among_the_rows_that_it_was_frozen_on():
+    rows = VECTORS[~IS_EXAMPLE]
+    rejecting().freeze(rows).save("tags.fsqs")
+    alone = [fsqs.load_classifier("tags.fsqs").unknown_scores(rows[[row]])[0] for row in (0, -1)]
+    np.testing.assert_allclose(alone, rejecting().unknown_scores(rows)[[0, -1]], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_example_a_class_gets_no_warning():
+    vectors, labels = blobs(classes=30, rows=1, dimensions=8)
+    assert fsqs.FewShotClassifier("proto").fit(vectors, labels).score(vectors, labels) == 1
 
 
 def test_suggestions_are_those_of_plain_greedy_coverage():
