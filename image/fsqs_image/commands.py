@@ -10,32 +10,39 @@ from typer import Option
 from fsqs.cli import options as o
 from fsqs.system.atomic import refuse_existing
 from fsqs.system.hardware import Hardware
-from fsqs.system.settings import build
-from fsqs_image.training.settings import TrainingSettings as Defaults
+from fsqs_image.training.settings import TUNED, TrainingSettings as Defaults, training_settings
 
 _Dataset = Annotated[list[str], Option(help="A built-in name, a folder of images, or hf:ORG/NAME.")]
 _SHAPE = ("ways", "shots", "queries", "imbalance", "shift", "support_domains", "query_domains")
 _FLAGS = o.also_takes(lambda: o.protocol_flags(_SHAPE), lambda: o.DATASET_FLAGS)
 
 
+def _by_recipe(setting: str, about: str) -> Any:
+    return Option(help=f"{about} Default: {getattr(Defaults, setting)}, or {TUNED[setting]} in the tuned recipe.")
+
+
 @_FLAGS
 def train(
     dataset: _Dataset,
     out: Annotated[Path, Option(help="The model's folder. Repeat the command to resume.")],
+    recipe: Annotated[str, Option(help="paper, or tuned for the best that we have found.")] = Defaults.recipe,
     backbone: Annotated[str | None, Option(help="conv4 or resnet18. Default: conv4 up to 84 px.")] = None,
-    head: Annotated[
-        str, Option(help="Such as proto, tp, matching, propagation or transport+matching.")
-    ] = Defaults.head,
-    method: Annotated[str, Option(help="episodic, or erm for plain classification.")] = Defaults.method,
+    head: Annotated[str | None, _by_recipe("head", "Such as proto, tp, matching or transport+matching.")] = None,
+    method: Annotated[str | None, _by_recipe("method", "episodic, or erm for plain classification.")] = None,
     batch_norm: Annotated[
-        str, Option(help="conventional or transductive: for validation, and the default in tests.")
-    ] = Defaults.batch_norm,
-    episodes: Annotated[int, Option(help="The budget. ERM sees as many images.")] = Defaults.episodes,
-    validate_every: Annotated[int, Option(help="Episodes between validations and saves.")] = Defaults.validate_every,
-    validation_episodes: Annotated[int, Option(help="Episodes in a validation.")] = Defaults.validation_episodes,
-    rate: Annotated[float, Option(help="Adam's learning rate.")] = Defaults.rate,
-    weight_decay: Annotated[float, Option(help="Adam's weight decay.")] = Defaults.weight_decay,
-    batch_size: Annotated[int, Option(help="Images in a step of ERM.")] = Defaults.batch_size,
+        str | None, _by_recipe("batch_norm", "conventional or transductive: for validation, and the default in tests.")
+    ] = None,
+    image_kind: Annotated[
+        str | None, Option(help="For the tuned recipe: photographs, or characters, which are never mirrored.")
+    ] = None,
+    episodes: Annotated[int | None, _by_recipe("episodes", "The budget. ERM sees as many images.")] = None,
+    validate_every: Annotated[
+        int | None, _by_recipe("validate_every", "Episodes between validations and saves.")
+    ] = None,
+    validation_episodes: Annotated[int | None, _by_recipe("validation_episodes", "Episodes in a validation.")] = None,
+    rate: Annotated[float | None, _by_recipe("rate", "The learning rate.")] = None,
+    weight_decay: Annotated[float | None, _by_recipe("weight_decay", "Adam's weight decay.")] = None,
+    batch_size: Annotated[int | None, _by_recipe("batch_size", "Images in a step of ERM.")] = None,
     image_size: Annotated[int | None, Option(help="Default: the dataset's own, or 84.")] = None,
     seed: o.Seed = 0,
     split: Annotated[str | None, Option(help="The split to train on. Default: train.")] = None,
@@ -54,7 +61,8 @@ def train(
     model = {"backbone": backbone, "head": head, "method": method, "batch_norm": batch_norm, "image_size": image_size}
     schedule = {"episodes": episodes, "validate_every": validate_every, "validation_episodes": validation_episodes}
     optimizer = {"rate": rate, "weight_decay": weight_decay, "batch_size": batch_size}
-    settings = build(Defaults, "the training", {**model, **schedule, **optimizer})
+    given = {"recipe": recipe, "image_kind": image_kind, **model, **schedule, **optimizer}
+    settings = training_settings("the training", {key: value for key, value in given.items() if value is not None})
     request = parse_dataset(
         o.only(dataset, "--dataset"), data_dir, seed, {"split": split, **o.among(flags, o.DATASET_FLAGS)}
     )

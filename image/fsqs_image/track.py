@@ -16,7 +16,7 @@ from fsqs.system.settings import build
 from fsqs.tracks import DataRequest, Flag, Track, Training
 from fsqs_image import commands
 from fsqs_image.catalogue import BENCHMARKS, DATASETS, HEADS, MODELS
-from fsqs_image.training.settings import TrainingSettings
+from fsqs_image.training.settings import training_settings
 
 if TYPE_CHECKING:
     from fsqs.data.pool import Inputs, Pool
@@ -33,6 +33,7 @@ class ImageTrack(Track):
     encoder_flags = MappingProxyType(
         {
             "batch_norm": Flag(str, "conventional or transductive, for a trained backbone."),
+            "mirror": Flag(bool, "Average a trained backbone's vectors over each image and its mirror image."),
             "allow_training_classes": Flag(bool, "Use a backbone on classes that it was trained on."),
         }
     )
@@ -103,7 +104,7 @@ class ImageTrack(Track):
         from fsqs_image.training.plan import training_head
 
         build(CheckpointSettings, "a trained model", testing)
-        training_head(build(TrainingSettings, "the model", settings))
+        training_head(training_settings("the model", settings))
 
     def training(
         self, request: DataRequest, protocol: Protocol, settings: Mapping[str, Any], hardware: Hardware
@@ -113,7 +114,7 @@ class ImageTrack(Track):
         # The model trains in the test's shape, on balanced episodes, whatever the test's split and cap.
         shape = {"ways": protocol.ways, "shots": protocol.shots, "queries": protocol.queries}
         request = replace(request, split=None, per_class=None, class_split=None)
-        return plan_training(request, build(TrainingSettings, "the model", settings), shape, hardware)
+        return plan_training(request, training_settings("the model", settings), shape, hardware)
 
 
 TRACK = ImageTrack()

@@ -18,6 +18,7 @@ from fsqs.system.user_code import UserFile
 from fsqs_image.decoding import Pixels, square
 from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED
+from fsqs_image.models.tuned import CosineClassifier, behind_whitening
 
 _INITIALIZING = threading.Lock()
 
@@ -34,6 +35,8 @@ class Architecture:
     method: str
     classes: list[str]
     """The training classes."""
+    tuned_for: str | None = None
+    """The kind of image, if the tuned recipe trained it."""
 
 
 class Network(nn.Module):
@@ -44,13 +47,21 @@ class Network(nn.Module):
         self.architecture, self.compute_dtype = architecture, dtype
         self.batch_norm = "conventional"
         """The kind that it was last set to test with."""
+        self.mirror = False
+        """Whether a vector is the mean of the image's and its mirror image's."""
         self.backbone = BACKBONES[architecture.backbone]()
         self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         dimensions = self.backbone.dimensions(architecture.side)
         by_erm = architecture.method == "erm"
         learned = None if by_erm else LEARNED.get(HeadSpec(architecture.head).classifier)
         self.learned_head = learned(dimensions) if learned else None
-        self.classifier = nn.Linear(dimensions, len(architecture.classes)) if by_erm else None
+        self.classifier: nn.Module | None = None
+        if architecture.tuned_for:
+            projector = architecture.tuned_for == "photographs"
+            self.classifier = CosineClassifier(dimensions, len(architecture.classes), projector)
+            self.register_buffer("whitening", torch.eye(dimensions))
+        elif by_erm:
+            self.classifier = nn.Linear(dimensions, len(architecture.classes))
 
     @classmethod
     def seeded(cls, architecture: Architecture, dtype: torch.dtype, seed: int) -> Network:
@@ -76,17 +87,24 @@ class Network(nn.Module):
     def head(self, file: UserFile | None = None) -> Head:
         """Return the head that this network trains with. `file` holds the code of one from a user's file."""
         name = self.architecture.head
-        if self.learned_head is None:
-            return (HeadSpec(name, file) if file else HeadSpec.parse(name)).build()
-        return HeadSpec(name).ending_in(TRAINED).build(self.learned_head)
+        if self.learned_head is not None:
+            return HeadSpec(name).ending_in(TRAINED).build(self.learned_head)
+        head = (HeadSpec(name, file) if file else HeadSpec.parse(name)).build()
+        return behind_whitening(head, self.get_buffer("whitening")) if self.architecture.tuned_for else head
 
     def forward(self, pixels: Tensor) -> Tensor:
-        device, side = self.device, self.architecture.side
-        images = pixels.to(device, non_blocking=device.type == "cuda").permute(0, 3, 1, 2) / 255
+        side = self.architecture.side
+        images = scaled(pixels.to(self.device, non_blocking=self.device.type == "cuda"))
         if self.architecture.zoom:
-            margin = (int(1.15 * side) - side) // 2
-            images = interpolate(images, int(1.15 * side), mode="bilinear")
+            images = enlarged(images)
+            margin = (images.shape[2] - side) // 2
             images = images[..., margin : margin + side, margin : margin + side]
+        vectors = self.vectors(images)
+        return (vectors + self.vectors(images.flip(3))) / 2 if self.mirror else vectors
+
+    def vectors(self, images: Tensor) -> Tensor:
+        """Run the backbone alone, on images [N, 3, S, S] that are scaled to [0, 1] and on its device."""
+        device = self.device
         mixed = self.compute_dtype == torch.bfloat16
         with reproducible(device), torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             return self.backbone(images.contiguous(memory_format=_layout(device))).float()
@@ -116,3 +134,13 @@ def _layout(device: torch.device) -> torch.memory_format:
 def stacked(images: Sequence[Pixels], side: int) -> Tensor:
     """Bring images of any size to one 8-bit tensor [N, side, side, 3]."""
     return torch.from_numpy(np.stack([square(image, side) for image in images]))
+
+
+def scaled(pixels: Tensor) -> Tensor:
+    """From 8-bit images [N, S, S, 3] to [N, 3, S, S] in [0, 1]."""
+    return pixels.permute(0, 3, 1, 2) / 255
+
+
+def enlarged(images: Tensor) -> Tensor:
+    """Enlarge images [N, 3, S, S] by 1.15."""
+    return interpolate(images, int(1.15 * images.shape[2]), mode="bilinear")

@@ -39,6 +39,8 @@ class CheckpointSettings:
     batch_norm: Literal["conventional", "transductive"] | None = None
     """None is the one that it was validated with."""
     allow_training_classes: bool = False
+    mirror: bool = False
+    """Whether to average each image's vector with its mirror image's."""
 
     def check(self, name: str, training_classes: Sequence[str], pool: Pool) -> None:
         """Refuse to test on training classes, unless that was asked for."""
@@ -86,6 +88,7 @@ class TrainedEncoder(Encoder):
             network.load_state_dict(tensors)
         except (KeyError, TypeError, RuntimeError) as error:
             raise FsqsError(f"The checkpoint {self.name} is damaged: {first_line(error)}") from error
+        network.mirror = self.settings.mirror
         return network.place(device).testing(self.normalization).requires_grad_(False)
 
     def fingerprint(self) -> dict[str, Any]:
@@ -94,10 +97,12 @@ class TrainedEncoder(Encoder):
             "revision": content_key(self.content).hex(),
             "batch_norm": self.normalization,
             "precision": self.hardware.precision,
+            **({"mirror": True} if self.settings.mirror else {}),
         }
 
     def pinned_name(self) -> str:
-        return with_settings(str(Path(self.name).resolve()), {"batch_norm": self.settings.batch_norm})
+        settings = {"batch_norm": self.settings.batch_norm, "mirror": self.settings.mirror or None}
+        return with_settings(str(Path(self.name).resolve()), settings)
 
     def check(self, pool: Pool) -> None:
         self.settings.check(self.name, self.record["architecture"]["classes"], pool)

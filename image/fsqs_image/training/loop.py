@@ -30,8 +30,10 @@ from fsqs_image.models.network import Architecture, Network
 from fsqs_image.models.trained import CheckpointSettings, EpisodeEncoder
 from fsqs_image.training.curve import draw_curve, write_history
 from fsqs_image.training.folder import ModelFolder
+from fsqs_image.training.muon import Muon
 from fsqs_image.training.settings import TrainingSettings
 from fsqs_image.training.steps import Steps
+from fsqs_image.training.tuned import TunedSteps
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,8 @@ class ImageTraining(Training):
         training = {**asdict(self.settings), **self.protocol.stored(), "precision": self.hardware.precision}
         training |= {"dataset": self.pool.name, "data": self.pool.digest, "validation_data": self.validation.digest}
         content = {"architecture": asdict(self.architecture), "training": {**training, "code": self.head.source}}
+        if self.settings.recipe == "paper":  # as in every key, a later setting is left out while it has its default
+            del content["architecture"]["tuned_for"], content["training"]["recipe"], content["training"]["image_kind"]
         return json.loads(json.dumps(content))
 
     def portable(self) -> ImageTraining:
@@ -71,7 +75,8 @@ class ImageTraining(Training):
         return ModelFolder(folder, self.fingerprint()).finished()
 
     def run(self, folder: Path) -> None:
-        steps = Steps(Sampler(self.pool, self.protocol), self.settings, self.architecture.side)
+        kind = TunedSteps if self.settings.recipe == "tuned" else Steps
+        steps = kind(Sampler(self.pool, self.protocol), self.settings, self.architecture.side)
         validating = replace(
             self.protocol, episodes=self.settings.validation_episodes, support_domains=(), query_domains=()
         )
@@ -92,6 +97,8 @@ class ImageTraining(Training):
         """Return the network at its seeded start, and its optimiser."""
         network = Network.seeded(self.architecture, self.hardware.torch_dtype(), self.protocol.seed)
         network.place(self.hardware.model_device())
+        if self.settings.recipe == "tuned":
+            return network, Muon(network.parameters(), self.settings.rate, self.settings.weight_decay)
         options = {"lr": self.settings.rate, "weight_decay": self.settings.weight_decay}
         return network, torch.optim.Adam(network.parameters(), fused=True, **options)  # type: ignore[arg-type]
 
@@ -114,15 +121,22 @@ class ImageTraining(Training):
                 losses = torch.zeros(steps.after(reached) - steps.after(done), device=self.hardware.torch_device())
                 network.train()
                 for index, batch in enumerate(islice(batches, len(losses))):
-                    loss = steps.loss(network, head, batch)
+                    step_loss = steps.loss(network, head, batch)
                     optimizer.zero_grad()
-                    loss.backward()
+                    step_loss.backward()
+                    optimizer.param_groups[0]["lr"] = steps.rate(steps.after(done) + index)
                     optimizer.step()
-                    losses[index] = loss.detach()
+                    losses[index] = step_loss.detach()
                     advance(1)
                 done = reached
                 if len(losses):
-                    self._close_round(network, head, validation, files, history, done, losses)
+                    loss = losses.mean().item()
+                    if not math.isfinite(loss):
+                        raise FsqsError(
+                            f"The loss became {loss} before episode {done:,}. Lower --rate, with a new --out."
+                        )
+                    steps.fit_head(network.testing(self.settings.batch_norm))
+                    self._close_round(network, head, validation, files, history, done, loss)
                     files.save_state(network, optimizer, history)
                     write_history(files.path, history)
                     if len(history) % 10 == 1:
@@ -137,19 +151,19 @@ class ImageTraining(Training):
         files: ModelFolder,
         history: list[dict[str, float]],
         done: int,
-        losses: torch.Tensor,
+        loss: float,
     ) -> None:
-        """Validate, add to the history, and keep the network if it is the best so far."""
-        loss = losses.mean().item()
-        if not math.isfinite(loss):
-            raise FsqsError(f"The loss became {loss} before episode {done:,}. Lower --rate, with a new --out.")
-        source = EpisodeEncoder(network.testing(self.settings.batch_norm), self.validation.inputs)
+        """Validate, add to the history, and keep the network if it is the best so far.
+
+        The tuned recipe's rate falls to 0, so its latest network is kept, whatever a noisy validation says.
+        """
+        source = EpisodeEncoder(network, self.validation.inputs)
         [answers] = answer(source, validation, [head], self.hardware.torch_device())
         if isinstance(answers, Exception):
             raise answers
         score = float(accuracy(validation.query_labels, answers.predictions).mean())
         row = {"episodes": done, "loss": loss, "accuracy": score}
-        if all(score > earlier["accuracy"] for earlier in history):
+        if self.settings.recipe == "tuned" or all(score > earlier["accuracy"] for earlier in history):
             files.save_best(network, row)
         history.append(row)
         log.info("Episode %d: loss %.3f, validation accuracy %.1f", done, loss, score)

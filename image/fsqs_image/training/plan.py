@@ -51,8 +51,12 @@ def plan_training(
     side = settings.image_size or images.side or _USER_IMAGES_SIDE
     backbone = settings.backbone or ("conv4" if side <= _USER_IMAGES_SIDE else "resnet18")
     settings = replace(settings, backbone=backbone, image_size=side)
+    if settings.recipe == "tuned" and not settings.image_kind:
+        settings = replace(settings, image_kind="characters" if request.source == "femnist" else "photographs")
+    # Photographs are cut out of their enlargements in training, so a test must enlarge them too.
+    zoom = settings.image_kind == "photographs" if settings.image_kind else images.zoom
     classes = list(map(str, pool.class_names))
-    architecture = Architecture(backbone, side, images.zoom, head.name, settings.method, classes)
+    architecture = Architecture(backbone, side, zoom, head.name, settings.method, classes, settings.image_kind)
     episodes = Protocol.for_pool(pool, **{**given, "seed": request.seed})
     return ImageTraining(pool, validation, episodes, settings, architecture, head, hardware)
 

@@ -1,11 +1,26 @@
 """The choices that define a training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge
 
-from fsqs.system.settings import NonNegative, Positive, PositiveInt, Validated
+from fsqs.errors import FsqsError
+from fsqs.system.settings import NonNegative, Positive, PositiveInt, Validated, build
+
+TUNED: Mapping[str, Any] = {
+    "head": "pt-map(beta=1, temperature=8)",
+    "method": "erm",
+    "batch_norm": "transductive",
+    "episodes": 30_000,
+    "validate_every": 3000,
+    "validation_episodes": 200,
+    "rate": 0.03,
+    "weight_decay": 0.01,
+    "batch_size": 64,
+}
+"""Where the tuned recipe's defaults differ from the paper's. All were chosen on validation classes."""
 
 
 @dataclass(frozen=True)
@@ -33,3 +48,17 @@ class TrainingSettings(Validated):
     queries: int | None = None
     shift: bool | None = None
     imbalance: float | None = None
+    recipe: Literal["paper", "tuned"] = "paper"
+    """`training_settings` fills in the tuned recipe's defaults."""
+    image_kind: Literal["photographs", "characters"] | None = None
+    """What the tuned recipe takes the images for. None is characters on FEMNIST, and photographs elsewhere."""
+
+
+def training_settings(owner: str, given: Mapping[str, Any]) -> TrainingSettings:
+    """Check the settings that were given, and take the others from their recipe."""
+    settings = build(TrainingSettings, owner, {**TUNED, **given} if given.get("recipe") == "tuned" else given)
+    if settings.recipe == "tuned" and settings.method != "erm":
+        raise FsqsError("The tuned recipe trains by classification, and not on episodes. Leave out the method.")
+    if settings.recipe == "paper" and settings.image_kind:
+        raise FsqsError("Only the tuned recipe takes an image kind. Leave it out, or choose that recipe.")
+    return settings

@@ -39,6 +39,13 @@ class Steps(Dataset[Batch | FsqsError]):
         images = episodes * protocol.ways * (protocol.shots + protocol.queries)
         return math.ceil(images / self.settings.batch_size) if self.settings.method == "erm" else episodes
 
+    def rate(self, step: int) -> float:
+        """The learning rate of a step."""
+        return self.settings.rate
+
+    def fit_head(self, network: Network) -> None:
+        """Before a validation, fit what the head needs beyond the weights that the steps train."""
+
     def __getitem__(self, step: int) -> Batch | FsqsError:
         try:
             return self._batch(step)

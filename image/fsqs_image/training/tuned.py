@@ -1,0 +1,70 @@
+"""The steps of the tuned recipe."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from fsqs.data.pool import Rows
+from fsqs.heads.framework.base import Head
+from fsqs_image.images import Images
+from fsqs_image.models.network import Network, scaled, stacked
+from fsqs_image.models.tuned import fit_whitening
+from fsqs_image.training.augmentation import AUGMENTATIONS
+from fsqs_image.training.steps import Batch, Steps
+
+_WARM_UP = 0.03
+_WHITENING_BATCHES = 100
+
+
+@dataclass(frozen=True)
+class TunedSteps(Steps):
+    """Classification of augmented batches. A batch has one domain, so batch norm trains as it is tested."""
+
+    def rate(self, step: int) -> float:
+        """Rise over the first 3% of the steps, and then fall in a line to 0."""
+        total = self.after(self.settings.episodes)
+        return self.settings.rate * min(1, (step + 1) / (_WARM_UP * total), (total - step) / ((1 - _WARM_UP) * total))
+
+    def loss(self, network: Network, head: Head, batch: Batch) -> Tensor:
+        assert network.classifier is not None
+        images, labels = (part.to(network.device, non_blocking=network.device.type == "cuda") for part in batch)
+        return cross_entropy(network.classifier(network.vectors(images)), labels)
+
+    def fit_head(self, network: Network) -> None:
+        """Fit the whitening on the first steps' images, as the network sees them in a test."""
+        vectors, labels = [], []
+        with torch.no_grad():
+            for step in range(min(_WHITENING_BATCHES, self.after(self.settings.episodes))):
+                pixels, classes = self._drawn(step, self._random(step))
+                vectors.append(network(pixels).cpu())
+                labels.append(classes)
+            network.get_buffer("whitening").copy_(fit_whitening(torch.stack(vectors), torch.stack(labels)))
+
+    def _batch(self, step: int) -> Batch:
+        random = self._random(step)
+        pixels, labels = self._drawn(step, random)
+        return AUGMENTATIONS[str(self.settings.image_kind)](scaled(pixels), random), labels
+
+    def _random(self, step: int) -> np.random.Generator:
+        return np.random.default_rng([self.sampler.protocol.seed, step])
+
+    def _drawn(self, step: int, random: np.random.Generator) -> Batch:
+        """Draw a domain by its size, and then its rows, each the likelier the rarer its class is."""
+        pool = self.sampler.pool
+        members, chances = self._domains[pool.domains[random.integers(len(pool))]]
+        chosen = members[chances.searchsorted(chances[-1] * random.random(self.settings.batch_size))]
+        images = cast(Images, pool.inputs).load(pool.rows[chosen], draw=step + 1)
+        return stacked(images, self.side), torch.from_numpy(pool.labels[chosen].astype(np.int64))
+
+    @cached_property
+    def _domains(self) -> list[tuple[Rows, np.ndarray]]:
+        """For each domain, its places in the pool and their cumulative weights."""
+        pool = self.sampler.pool
+        sizes = np.bincount(pool.labels)
+        groups = np.split(np.argsort(pool.domains, kind="stable"), np.bincount(pool.domains).cumsum()[:-1])
+        return [(members, (1 / sizes[pool.labels[members]]).cumsum()) for members in groups]
