@@ -63,7 +63,9 @@ def test_training_lowers_the_loss_and_gives_an_encoder(cli, options):
     assert min(scores(cli, "--encoder model --heads trained,transport+trained,tim").values()) > 40
 
 
-@pytest.mark.parametrize("options", ["--head matching", "--method erm --batch-size 16"])
+@pytest.mark.parametrize(
+    "options", ["--head matching", "--method erm --batch-size 16", "--recipe tuned --batch-size 16"]
+)
 def test_a_killed_training_resumes_to_the_same_weights(cli, options):
     command = f"{TRAIN} --episodes 40 {options} --out"
     with start_fsqs(*command.split(), "killed") as process:
@@ -185,7 +187,7 @@ def test_a_pretrained_model_goes_through_the_cache(cli, kind):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("options", ["--head matching", "--head tp --precision bf16", "--method erm"])
+@pytest.mark.parametrize("options", ["--head matching", "--head tp --precision bf16", "--method erm", "--recipe tuned"])
 def test_training_on_cuda(cli, options):
     cli(f"{TRAIN} --episodes 24 --batch-norm transductive --device cuda --out model {options}")
     assert scores(cli, "--encoder model --heads trained --device cuda")["trained"] > 40
