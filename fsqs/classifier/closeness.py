@@ -51,11 +51,12 @@ class References:
     none: Vectors
     """The examples that fit no class."""
     centre: Vectors
-    """The mean of the classes' means. The rows' own mean would lie inside a class that makes up most of them."""
+    """K / (K + 2) times the mean of the K classes' means, since what a few classes share also tells them from unknown
+    rows. The rows' own mean would lie inside a class that makes up most of them."""
 
     @classmethod
-    def of(cls, examples: Examples) -> References:
-        """Take each distinct example once. A name counts as one more example."""
+    def of(cls, examples: Examples, centred: bool) -> References:
+        """Take each distinct example once. A name counts as one more example. Unless `centred`, the centre is 0."""
         distinct = np.unique(first_seen_codes(map(np.ndarray.tobytes, examples.vectors)), return_index=True)[1]
         rare = ~np.isin(examples.labels, examples.labels[distinct])  # a class whose examples all repeat another's
         examples = examples.select(np.union1d(distinct, np.flatnonzero(rare)))
@@ -64,7 +65,8 @@ class References:
         if known.names is not None:
             vectors, labels = np.concatenate([vectors, known.names]), np.concatenate([labels, range(known.classes)])
         order = np.argsort(labels, kind="stable")
-        centre = np.average(unit_length(vectors), axis=0, weights=1 / np.bincount(labels)[labels]).astype(np.float32)
+        weights = 1 / np.bincount(labels)[labels] / (known.classes + 2) if centred else np.zeros(len(labels))
+        centre = (weights @ unit_length(vectors)).astype(np.float32)
         none = examples.vectors[examples.labels == examples.none]
         given = cls(vectors[order], labels[order], order >= len(known.labels), none, centre)
         return replace(given, vectors=given.placed(given.vectors), none=given.placed(none))
@@ -90,10 +92,11 @@ class References:
         return result
 
     def folds(self) -> Iterator[tuple[References, Vectors, Rows]]:
-        """Yield the references less some examples of every class, those not yielded before, and their classes.
+        """For each fold, yield the references that remain, the examples that it holds out, and their classes.
 
         A class loses a fifth of its examples, and at least one, unless that is all it has. So a held-out example has
-        as many classmates left as a row of its class does.
+        as many classmates left as a row of its class does. A small class loses an example more than once, but it is
+        yielded only the first time.
         """
         spare = np.flatnonzero(~self.is_name & (np.bincount(self.labels)[self.labels] > 1))
         classes = self.labels[spare]

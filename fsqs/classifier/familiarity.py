@@ -2,7 +2,8 @@
 
 Unknown rows lie among other unknown rows, so the neighbours' closeness makes a row's own less noisy. And an unusual row
 of a known class is far from everything, where a missing class's rows are close to each other. So a row's familiarity
-rises with its closeness and its neighbours', and falls with its cosine to those neighbours.
+rises with its closeness and its neighbours', and falls a little with its cosine to those neighbours. More of the
+last would hide unknown rows that are scattered over many topics.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from fsqs.data.pool import Rows
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 3000
 _NEIGHBORS, _NEAREST = 10, 5
-_OF_NEIGHBORS, _OF_DENSITY, _OF_NONE = 0.5, 0.3, 4
+_OF_NEIGHBORS, _OF_DENSITY, _OF_NONE = 0.5, 0.15, 4
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,13 @@ class Familiarity:
     @classmethod
     def among(cls, examples: Examples, rows: Vectors) -> Familiarity:
         """Sample the distinct rows that are no examples by their content, so that their order doesn't matter."""
-        references = References.of(examples)
+        references = References.of(examples, centred=True)
         distinct = np.unique([zlib.crc32(row.tobytes()) for row in rows], return_index=True)[1]
         sample = references.placed(rows[distinct[:_MOST_ROWS]])
         sample = sample[~references.closeness(sample).is_example]
-        return cls(references, sample if len(sample) >= _FEWEST_ROWS else sample[:0])
+        if len(sample) < _FEWEST_ROWS:  # held-out examples alone then set the threshold, and they are part of a centre
+            return cls(References.of(examples, centred=False), sample[:0])
+        return cls(references, sample)
 
     @cached_property
     def measured_sample(self) -> Closeness:
@@ -71,9 +74,9 @@ class Familiarity:
 
     def __call__(self, rows: Vectors) -> Values:
         """Score rows [N, D]."""
-        return self.of(self.references.closeness(self.references.placed(rows)))
+        return self.score(self.references.closeness(self.references.placed(rows)))
 
-    def of(self, rows: Closeness) -> Values:
+    def score(self, rows: Closeness) -> Values:
         """Score rows that have been measured. One that is nearest to an example of no class loses much."""
         own = rows.best - _OF_NONE * rows.lead_of_none
         if not len(self.sample):

@@ -52,8 +52,8 @@ class Pulls(NamedTuple):
     peak: float
 
 
-_SIGNS = Signs(constant=-2.2, far=0.9, low_end=-7.8, few_classes=6.8, two_groups=9.3)
-_PULLS = Pulls(spread=-0.47, mean=0.4, peak=0.34)
+_SIGNS = Signs(constant=-2.2, far=1.0, low_end=-7.6, few_classes=5.2, two_groups=13.1)
+_PULLS = Pulls(spread=-0.44, mean=0.73, peak=0.5)
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,15 @@ def choose_threshold(familiarity: Familiarity, rows: Vectors) -> Threshold:
     split, pulls = pulls_of(survey)
     threshold, lowest = split + float(np.dot(_PULLS, pulls)), float(np.quantile(survey.values, _OUTLIERS))
     if held_out := list(familiarity.references.held_out_none()):
-        none = np.concatenate(list(map(familiarity.of, held_out)))
+        none = np.concatenate(list(map(familiarity.score, held_out)))
         floor = lowest - spread  # how far below all thresholds a row lies says nothing
-        values = familiarity.of(familiarity.measured_sample)
+        values = familiarity.score(familiarity.measured_sample)
         peak = Comparison(values.clip(floor), none.clip(floor), np.ones(len(none))).peak(sign=-1)
         say = 1 / (1 + (_NONE_FOR_HALF / len(none)) ** 2)
-        threshold = threshold + say * (peak - threshold) if found else min(threshold, peak)
-        found = found or bool(np.median(none) > lowest)
+        if found:
+            threshold += say * (peak - threshold)
+        elif found := bool(np.median(none) > lowest):  # one or two such examples may be chance
+            threshold = lowest + len(none) / (len(none) + 2) * (min(threshold, peak) - lowest)
     threshold = min(max(threshold, lowest) if found else lowest, _ceiling(survey.values, survey.without_class))
     return Threshold(threshold, max(spread / 4, 1e-4), bool(found and threshold > lowest))
 

@@ -60,15 +60,25 @@ def test_examples_of_no_class_reject_the_rows_that_are_like_them():
 
 def test_familiarity_is_closeness_with_the_neighbours_less_the_density():
     examples, rows = Examples(VECTORS[IS_EXAMPLE], LABELS[IS_EXAMPLE], 8), VECTORS[~IS_EXAMPLE][::3]
-    centre = normalize(examples.vectors).mean(0)
+    centre = 8 / 10 * normalize(examples.vectors).mean(0)
     known, points = (normalize(normalize(vectors) - centre) for vectors in (examples.vectors, rows))
     by_class = known.reshape(8, 5, -1)
     best = np.max([(points @ one.T).max(1) + points @ normalize([one.mean(0)])[0] for one in by_class], axis=0) / 2
     cosines = points @ points.T
     nearest = np.argsort(-cosines, axis=1)[:, 1:11]
-    expected = best + 0.5 * best[nearest].mean(1) - 0.3 * np.take_along_axis(cosines, nearest[:, :5], 1).mean(1)
+    expected = best + 0.5 * best[nearest].mean(1) - 0.15 * np.take_along_axis(cosines, nearest[:, :5], 1).mean(1)
     np.testing.assert_allclose(rejecting().unknown_scores(rows), 1 - expected, atol=1e-5)
-    np.testing.assert_allclose(rejecting().unknown_scores(rows[:19]), 1 - best[:19], atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [5, 50], ids=["a few rows", "many"])
+def test_what_two_classes_share_tells_them_from_unknown_rows(rows):
+    """Both classes lie far along one direction, and the unknown rows are the same classes without it."""
+    vectors, labels = blobs(classes=2, rows=120, dimensions=64, noise=0.6)
+    known, unknown = vectors[::2] + 1.5, vectors[1::2]
+    model = fsqs.FewShotClassifier("proto", none_label=-1).fit(known[::12], labels[::24])
+    rejected = model.predict(np.concatenate([known[1::2][:rows], known[2::12], unknown[: rows // 2]])) == -1
+    assert rejected[-(rows // 2) :].all()
+    assert rejected[: -(rows // 2)].mean() < 0.15
 
 
 def test_held_out_examples_rank_evenly_among_rows_like_them():

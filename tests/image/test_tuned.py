@@ -49,6 +49,8 @@ def test_it_learns_keeps_its_last_network_and_brings_its_head(cli, kind):
     history = csv_rows(Path("model/history.csv").read_text())
     assert float(history[-1]["loss"]) < float(history[0]["loss"])
     tensors, record = stored("model")
+    assert "recipe tuned, not paper" in cli(f"train {SHAPE} --out model", status=1).err
+    assert tensors["backbone.norms.0.num_batches_tracked"] == 12
     assert record["best"]["episodes"] == 12
     assert not tensors["whitening"].allclose(torch.eye(64))
 
@@ -87,6 +89,7 @@ def test_a_suite_trains_the_commands_model(cli):
     [
         ("--recipe tuned --method episodic", "trains by classification"),
         ("--image-kind characters", "Only the tuned recipe takes an image kind"),
+        ("--recipe tuned --backbone conv4 --image-size 224", "12,544 dimensions"),
         ("--recipe best", "'paper' or 'tuned'"),
     ],
 )

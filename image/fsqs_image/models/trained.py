@@ -63,7 +63,7 @@ class TrainedEncoder(Encoder):
 
     def __post_init__(self) -> None:
         if not self.record.get("finished"):
-            log.warning("The training of %s isn't finished. This is its best checkpoint so far.", self.name)
+            log.warning("The training of %s isn't finished. This is the checkpoint that it has kept so far.", self.name)
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -27,7 +27,11 @@ class CosineClassifier(nn.Module):
         super().__init__()
         self.projector = nn.Sequential()
         if projector:
-            hidden = nn.Linear(dimensions, _HIDDEN, bias=False), nn.BatchNorm1d(_HIDDEN), nn.ReLU()
+            hidden = (
+                nn.Linear(dimensions, _HIDDEN, bias=False),
+                nn.BatchNorm1d(_HIDDEN, track_running_stats=False),
+                nn.ReLU(),
+            )
             self.projector.extend([*hidden, nn.Linear(_HIDDEN, _PROJECTED, bias=False)])
         self.weight = nn.Parameter(0.05 * torch.randn(classes, _PROJECTED if projector else dimensions))
 

@@ -104,6 +104,11 @@ class ModelFolder:
     def read(self, name: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
         """Open one of the folder's files, refusing one from another training."""
         tensors, record = checkpoint.parse(checkpoint.read(self.path / name), str(self.path / name))
+        recipes = [one.get("training", {}).get("recipe", "paper") for one in (record, self.identity)]
+        if self.identity and recipes[0] != recipes[1]:
+            raise FsqsError(
+                f"{self.path} holds another training (recipe {recipes[0]}, not {recipes[1]}). Choose a new --out."
+            )
         for section, wanted in self.identity.items():
             for key, value in wanted.items():
                 if (found := record.get(section, {}).get(key)) != value:

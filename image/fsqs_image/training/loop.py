@@ -135,7 +135,7 @@ class ImageTraining(Training):
                         raise FsqsError(
                             f"The loss became {loss} before episode {done:,}. Lower --rate, with a new --out."
                         )
-                    steps.fit_head(network.testing(self.settings.batch_norm))
+                    steps.calibrate(network)
                     self._close_round(network, head, validation, files, history, done, loss)
                     files.save_state(network, optimizer, history)
                     write_history(files.path, history)
@@ -157,7 +157,7 @@ class ImageTraining(Training):
 
         The tuned recipe's rate falls to 0, so its latest network is kept, whatever a noisy validation says.
         """
-        source = EpisodeEncoder(network, self.validation.inputs)
+        source = EpisodeEncoder(network.testing(self.settings.batch_norm), self.validation.inputs)
         [answers] = answer(source, validation, [head], self.hardware.torch_device())
         if isinstance(answers, Exception):
             raise answers

@@ -17,6 +17,7 @@ from fsqs.tracks import DataRequest
 from fsqs_image.catalogue import BENCHMARKS
 from fsqs_image.datasets.user_images import NoSuchSplitError
 from fsqs_image.images import Images
+from fsqs_image.models.backbones import BACKBONES
 from fsqs_image.models.learned_heads import LEARNED
 from fsqs_image.models.network import Architecture
 from fsqs_image.training.loop import ImageTraining
@@ -24,6 +25,7 @@ from fsqs_image.training.settings import TrainingSettings
 
 log = logging.getLogger(__name__)
 _USER_IMAGES_SIDE = 84
+_MOST_WHITENED = 4096
 
 
 def training_head(settings: TrainingSettings) -> HeadSpec:
@@ -53,6 +55,11 @@ def plan_training(
     settings = replace(settings, backbone=backbone, image_size=side)
     if settings.recipe == "tuned" and not settings.image_kind:
         settings = replace(settings, image_kind="characters" if request.source == "femnist" else "photographs")
+    if settings.recipe == "tuned" and (dimensions := BACKBONES[backbone].dimensions(side)) > _MOST_WHITENED:
+        raise FsqsError(
+            f"At {side} pixels, {backbone} has {dimensions:,} dimensions, and the tuned recipe whitens at most "
+            f"{_MOST_WHITENED:,}. Lower --image-size, or use --backbone resnet18."
+        )
     # Photographs are cut out of their enlargements in training, so a test must enlarge them too.
     zoom = settings.image_kind == "photographs" if settings.image_kind else images.zoom
     classes = list(map(str, pool.class_names))
@@ -71,7 +78,7 @@ def _pools(request: DataRequest) -> tuple[Pool, Pool]:
     try:
         return pool, _open(replace(request, split="val"))
     except NoSuchSplitError:
-        log.warning("%s has no val split, so the best checkpoint is chosen on the training classes.", pool.name)
+        log.warning("%s has no val split, so the model is validated on its training classes.", pool.name)
         return pool, pool
 
 

@@ -43,8 +43,8 @@ class Steps(Dataset[Batch | FsqsError]):
         """The learning rate of a step."""
         return self.settings.rate
 
-    def fit_head(self, network: Network) -> None:
-        """Before a validation, fit what the head needs beyond the weights that the steps train."""
+    def calibrate(self, network: Network) -> None:
+        """Before a validation, estimate what a test needs beyond the weights that the steps train."""
 
     def __getitem__(self, step: int) -> Batch | FsqsError:
         try:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
 
 from fsqs.data.pool import Rows
 from fsqs.heads.framework.base import Head
@@ -18,7 +19,7 @@ from fsqs_image.training.augmentation import AUGMENTATIONS
 from fsqs_image.training.steps import Batch, Steps
 
 _WARM_UP = 0.03
-_WHITENING_BATCHES = 100
+_CALIBRATION_BATCHES = 100
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,17 @@ class TunedSteps(Steps):
         images, labels = (part.to(network.device, non_blocking=network.device.type == "cuda") for part in batch)
         return cross_entropy(network.classifier(network.vectors(images)), labels)
 
-    def fit_head(self, network: Network) -> None:
-        """Fit the whitening on the first steps' images, as the network sees them in a test."""
-        vectors, labels = [], []
+    def calibrate(self, network: Network) -> None:
+        """On the first steps' images, estimate batch norm's stored statistics, and then fit the head's whitening.
+
+        The statistics that training leaves are those of its last few batches, and so of a few domains.
+        """
+        steps = range(min(_CALIBRATION_BATCHES, self.after(self.settings.episodes)))
+        update_bn((self._drawn(step, self._random(step)) for step in steps), network)
+        network.testing(self.settings.batch_norm)
         with torch.no_grad():
-            for step in range(min(_WHITENING_BATCHES, self.after(self.settings.episodes))):
-                pixels, classes = self._drawn(step, self._random(step))
-                vectors.append(network(pixels).cpu())
-                labels.append(classes)
+            batches = (self._drawn(step, self._random(step)) for step in steps)
+            vectors, labels = zip(*((network(pixels).cpu(), classes) for pixels, classes in batches), strict=True)
             network.get_buffer("whitening").copy_(fit_whitening(torch.stack(vectors), torch.stack(labels)))
 
     def _batch(self, step: int) -> Batch:
