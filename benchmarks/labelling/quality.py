@@ -110,10 +110,10 @@ def _holds(estimate: fsqs.Estimate | None, truth: float) -> float:
 
 
 def resemblance(job: Job) -> Records:
-    """How often cross-validation is said not to apply, in 10 draws, with the head `logistic`. The examples are a fair
-    sample of the traffic, of 5 a class but at most 400 and at most half of it. Then 30% unknown rows are added, or
-    the examples are suggested instead."""
-    for random in draws(10):
+    """How often cross-validation is said not to apply, with the head `logistic`. The examples are a fair sample of the
+    traffic, of 5 a class but at most 400 and at most half of it. Then 30% unknown rows are added, or the examples are
+    suggested instead. There are 20 draws, or 40 for PACS."""
+    for random in draws(20 if job.names else 40):
         known, unknown = job.with_unknown(random)
         traffic = known.traffic(1400, random)
         count = min(5 * len(known.classes), 400, len(traffic) // 2)

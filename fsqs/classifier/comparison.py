@@ -80,19 +80,20 @@ class Survey:
         """Survey a sample that isn't empty."""
         rows, references = familiarity.measured_sample, familiarity.references
         around = Neighborhoods.of(rows.points, rows.points)
-        values, ranks, labels = around.familiarity(rows.best, rows.best), [], []
+        values, ranks, labels = familiarity.combined(rows.best, around, rows.best), [], []
         # A held-out example has fewer classmates than a row does, so the rows are measured again in each fold.
         for rest, held, classes in references.folds():
             of_rows = rest.closeness(rows.points).best
-            of_held = Neighborhoods.of(held, rows.points).familiarity(rest.closeness(held).best, of_rows)
-            ranks += [*_ranks(of_held, around.familiarity(of_rows, of_rows))]
+            of_held = familiarity.combined(rest.closeness(held).best, Neighborhoods.of(held, rows.points), of_rows)
+            ranks += [*_ranks(of_held, familiarity.combined(of_rows, around, of_rows))]
             labels += [*classes]
         held_out = None
         if len(labels) >= _FEWEST_EXAMPLES:
             sizes = np.bincount(labels)
             weights = (np.bincount(rows.label, minlength=len(sizes))[labels] + 0.5) / sizes[labels]
             held_out = Comparison(values, np.quantile(values, ranks), weights)
-        return cls(values, around.familiarity(rows.second, rows.second), held_out, int(references.labels[-1]) + 1)
+        without_class = familiarity.combined(rows.second, around, rows.second)
+        return cls(values, without_class, held_out, int(references.labels[-1]) + 1)
 
 
 def _ranks(values: Values, among: Values) -> Values:

@@ -21,7 +21,7 @@ from fsqs.data.pool import Rows
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 3000
 _NEIGHBORS, _NEAREST = 10, 5
-_OF_NEIGHBORS, _OF_DENSITY, _OF_NONE = 0.5, 0.15, 4
+_OF_NEIGHBORS, _OF_NONE = 0.5, 4
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,6 @@ class Neighborhoods:
         values, rows = (torch.cat(parts).numpy() for parts in zip(*nearest, strict=True))
         return cls(rows, values[:, :_NEAREST].mean(1))
 
-    def familiarity(self, own: Values, of_sample: Values) -> Values:
-        """Combine the points' `own` closeness with that of the sample's rows."""
-        return own + _OF_NEIGHBORS * of_sample[self.rows].mean(1) - _OF_DENSITY * self.density
-
 
 @dataclass(frozen=True)
 class Familiarity:
@@ -55,6 +51,8 @@ class Familiarity:
     references: References
     sample: Vectors
     """Rows that are `placed`."""
+    of_density: float = 0.15
+    """The weight of the cosine to the neighbours."""
 
     @classmethod
     def among(cls, examples: Examples, rows: Vectors) -> Familiarity:
@@ -81,4 +79,8 @@ class Familiarity:
         own = rows.best - _OF_NONE * rows.lead_of_none
         if not len(self.sample):
             return own
-        return Neighborhoods.of(rows.points, self.sample).familiarity(own, self.measured_sample.best)
+        return self.combined(own, Neighborhoods.of(rows.points, self.sample), self.measured_sample.best)
+
+    def combined(self, own: Values, around: Neighborhoods, of_sample: Values) -> Values:
+        """Combine some points' `own` closeness with that of the sample's rows around them."""
+        return own + _OF_NEIGHBORS * of_sample[around.rows].mean(1) - self.of_density * around.density

@@ -1,5 +1,6 @@
 """Whether the examples resemble the unlabelled rows, so that their accuracy stands for the rows'."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -18,8 +19,10 @@ examples of different classes share a vector."""
 
 _LEVEL = 0.01
 _MOST_UNTESTED = 0.2
-_FAR, _FAR_NOISES = 0.22, 0.3
+_FAR, _FAR_NOISES = 0.16, 1.0
 """How high the comparison's curve must rise for rows to be far: this much, and so many times its noise."""
+_OF_DENSITY = 0.7
+"""Density counts for more than in a row's score. It reveals missing classes, and examples picked as typical."""
 _HARDER = 0.6
 """The chance that a row is closer, or answered more surely, than a held-out example. It is 0.5 in a fair sample."""
 
@@ -72,4 +75,4 @@ def _compare_familiarity(examples: Examples, rows: Vectors) -> Comparison | None
     if len(present) < 2:
         return None
     familiarity = Familiarity.among(Examples(examples.vectors, codes, len(present)), rows)
-    return Survey.of(familiarity).held_out if len(familiarity.sample) else None
+    return Survey.of(replace(familiarity, of_density=_OF_DENSITY)).held_out if len(familiarity.sample) else None
