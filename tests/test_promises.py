@@ -67,6 +67,14 @@ def test_the_checkpoint_gives_the_same_vectors():
     np.testing.assert_allclose(batch.vectors[0], EXPECTED["checkpoint_vector"], atol=1e-3)
 
 
+def test_the_tuned_checkpoint_gives_the_same_answers():
+    encoder = fsqs.load_encoder(f"{RELEASE_2 / 'tuned.safetensors'}(batch_norm=conventional)", device="cpu")
+    vectors = fsqs.embed([picture(name, "", index) for index in range(2) for name in "vwx"], encoder)
+    logits = encoder.trained_head()(vectors[None, :3], [[0, 1, 2]], vectors[None, 3:])
+    expected = json.loads((RELEASE_2 / "expected.json").read_text())["tuned"]["logits"]
+    np.testing.assert_allclose(logits[0], expected, atol=0.05)
+
+
 def test_a_newer_run_folder_is_refused_and_left_alone(cli):
     Path("run/run.json").write_text('{"version": 2}')
     for command in ("report run", "run suite.toml --out run"):

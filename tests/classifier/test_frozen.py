@@ -38,7 +38,7 @@ def test_it_keeps_what_the_unlabelled_rows_taught_and_answers_each_row_alone():
     np.testing.assert_allclose(fitted.coef_, frozen.coef_)
 
 
-@pytest.mark.parametrize("name", ["vectors", "minilm"])
+@pytest.mark.parametrize("name", ["vectors", "minilm", "neighbors"])
 def test_the_first_files_open_and_answer_alike(name):
     expected = json.loads((RELEASE_2 / "expected.json").read_text())[name]
     model = fsqs.load_classifier(RELEASE_2 / f"{name}.fsqs")
