@@ -20,7 +20,7 @@ TUNED: Mapping[str, Any] = {
     "weight_decay": 0.01,
     "batch_size": 64,
 }
-"""Where the tuned recipe's defaults differ from the paper's. All were chosen on validation classes."""
+"""Where the tuned recipe's defaults differ from the paper's. No test class informed them."""
 
 
 @dataclass(frozen=True)
