@@ -39,13 +39,14 @@ def requests_of(
     """Expand the arguments of `fsqs.run`."""
     folder = Path(data_dir) if data_dir else None
     train_episodes = checked(PositiveInt | None, train_episodes, "train_episodes")
+    skipped = [skip] if isinstance(skip, str) else skip
     if suite:
-        requests = _suite_requests(suite, keys, folder, device, train_episodes)
+        requests = _suite_requests(_Expander(suite, folder, device, skipped=frozenset(skipped)), keys, train_episodes)
     elif train_episodes or skip:
         raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
     else:
         requests = _grid_requests(keys, folder, device)
-    return _without(requests, [skip] if isinstance(skip, str) else skip)
+    return _without(requests, skipped)
 
 
 def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -> list[Request]:
@@ -56,17 +57,17 @@ def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) 
     return list(_Expander(None, data_dir, device).expand(grid, {}))
 
 
-def _suite_requests(
-    path: Path, overrides: Mapping[str, Any], data_dir: Path | None, device: str, train_episodes: int | None
-) -> list[Request]:
+def _suite_requests(expander: "_Expander", overrides: Mapping[str, Any], train_episodes: int | None) -> list[Request]:
     """Check a whole suite, and expand it. Those of `overrides` that aren't None replace every grid's keys."""
+    path = expander.suite
+    assert path is not None
     suite, replaced = read_suite(path), given(validated(Grid, overrides))
     budget = {"episodes": train_episodes, "validation_episodes": min(train_episodes, 100)} if train_episodes else {}
     models = {name: {**settings, **budget} for name, settings in suite.models.items()}
     for name, settings in models.items():
         with _blaming(path, f"models.{name}"):
             training_track().check_training(settings, {})
-    expander = _Expander(path, data_dir, device, models, frozenset({"encoders", "heads"} - replaced.keys()))
+    expander = replace(expander, models=models, from_file=frozenset({"encoders", "heads"} - replaced.keys()))
     requests: list[Request] = []
     for index, block in enumerate(suite.grid or [Grid()]):
         grid = given(suite) | given(block) | replaced
@@ -130,6 +131,8 @@ class _Expander:
     models: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     from_file: frozenset[str] = frozenset()
     """Which of `encoders` and `heads` are the file's choice, and not a flag's."""
+    skipped: frozenset[str] = frozenset()
+    """An encoder need not suit a dataset or a group that is skipped."""
 
     @property
     def folder(self) -> Path:
@@ -155,10 +158,12 @@ class _Expander:
         for dataset, seed, encoder in product(grid["datasets"], grid.get("seeds", [0]), grid.get("encoders", [None])):
             with blaming("datasets"):
                 data, pool = dataset_request(dataset, self.suite, self.data_dir, seed, settings)
+            request = Request(data, {}, heads, hardware, pool, group=grid.get("group", ""))
+            if self.skipped & {data.source, request.group}:
+                yield replace(request, encoder=encoder if isinstance(encoder, str) else None)
+                continue
             with blaming("encoders"):
-                request = self._with_encoder(
-                    Request(data, {}, heads, hardware, pool, group=grid.get("group", "")), encoder
-                )
+                request = self._with_encoder(request, encoder)
             request = replace(request, has_default_heads=grid["heads"] is DEFAULT_HEADS, suite=self.suite)
             yield from (replace(request, protocol=protocol) for protocol in protocols)
 

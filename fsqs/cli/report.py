@@ -38,7 +38,7 @@ def report(folders: Folders, *, out: Path | None = None, overwrite: bool = False
     chosen = flags.get("format") or ("latex-table" if options.keys() & {"caption", "label"} else by_suffix)
     if out and chosen == "latex-table":
         options.setdefault("label", "tab:" + re.sub(r"[^A-Za-z0-9]+", "-", out.stem))
-    text = results.report(chosen, published="published" in flags, **options)
+    text = results.report(chosen, **options)
     if out:
         with atomic_path(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
@@ -64,6 +64,8 @@ def plot(
 def selected(folders: list[Path], flags: Mapping[str, Any]) -> "fsqs.Results":
     """Load the cells that the flags choose, under the names that they give."""
     results = fsqs.Results.load(*folders)
+    if "published" in flags:
+        results = results.with_published()
     if "display_names" in flags:
         results = results.renamed(flags["display_names"])
     if "rename" in flags:

@@ -19,7 +19,7 @@ Suite = Annotated[Path | None, Argument(help="A TOML file that defines a study, 
 _STUDY = o.FLAGS["study"], o.FLAGS["hardware"], o.FLAGS["dry_run"], o.protocol_flags, o.dataset_flags, o.encoder_flags
 
 
-@o.takes(*_STUDY, o.among(o.FLAGS["report"], ["published"]))
+@o.takes(*_STUDY, o.among(o.FLAGS["selection"], ["published"]))
 def run(suite: Suite = None, *, scheduler: str | None = None, dry_run: bool = False, **flags: Any) -> None:
     """Score heads on shared episodes, from flags or from a suite."""
     published = flags.pop("published", False)

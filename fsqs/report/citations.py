@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from importlib.resources import files
 
 from fsqs.benchmark.cell import CellRecord
+from fsqs.report.published import MARK
 from fsqs.report.rows import Row, grouped
 from fsqs.system.naming import encoder_parts, parse_name
 from fsqs.tracks import tracks
@@ -37,7 +38,7 @@ def _uses(record: CellRecord) -> Iterator[tuple[str, tuple[str, ...]]]:
     own = (record.head.lower(),) if record.imported else ()
     yield f"the head {record.head}", (record.paper, *steps, *own)
     yield f"the dataset {record.dataset}", (record.dataset.lower(),)
-    for encoder in encoder_parts(record.encoder) if record.modality != "vectors" else ():
+    for encoder in encoder_parts(record.encoder.removesuffix(MARK)) if record.modality != "vectors" else ():
         name = parse_name(encoder)[0]
         known = [track.encoders[name] for track in tracks() if name in track.encoders]
         yield f"the encoder {encoder}", (name, *known)

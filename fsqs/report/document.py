@@ -9,7 +9,7 @@ from fsqs.benchmark.cell import MissingCell
 from fsqs.benchmark.metrics import DETECTION
 from fsqs.report.comparison import Verdict, judge, shown_metrics
 from fsqs.report.options import METRICS, ReportOptions
-from fsqs.report.rows import Row, grouped, head_names
+from fsqs.report.rows import Row, grouped, head_names, on_all_episodes
 from fsqs.report.statistics import Estimate, Mean
 from fsqs.system.wording import counted, figure, some_of
 
@@ -105,7 +105,7 @@ def _table(rows: list[Row], verdicts: dict[Row, Verdict], options: ReportOptions
             p_text(verdict.p_value),
             *(interval(Mean.of(np.concatenate([c.detection[name] for c in row.cells])).estimate) for name in found),
             f"{np.mean(errors):.1f}" if errors else "",
-            "" if record.imported and not seconds else f"{seconds:.2f}",
+            "" if (record.imported or record.published) and not seconds else f"{seconds:.2f}",
             *map(figure, row.usage or [None] * 3 * paid),
         ]
         return [*map(Entry, (encoder_name(row), record.head, kind)), *scores, *map(Entry, rest)]
@@ -131,11 +131,11 @@ def _overview(rows: Sequence[Row], verdicts: dict[Row, Verdict], options: Report
         return [*map(Entry, (first.record.dataset, protocol, encoder_name(first))), *scores]
 
     blocks = [list(map(entries, block)) for block in grouped(lines, lambda line: line[0].record.dataset).values()]
-    by_head = grouped(rows, lambda row: row.record.head)
+    by_head = grouped(whole := on_all_episodes(rows), lambda row: row.record.head)
+    count = len({(row.setting, row.record.encoder) for row in whole})
     means = [
-        f"{np.mean([row.scores(options.metric).mean() for row in by_head[head]]):.1f}"
-        * (len(by_head[head]) == len(lines))
-        for head in heads
+        f"{np.mean([row.scores(options.metric).mean() for row in own]):.1f}" if len(own) == count else ""
+        for own in (by_head.get(head, []) for head in heads)
     ]
     blocks.append([list(map(Entry, ["mean", "", "", *means]))])
     widths = [width for row in rows if (width := row.mean(options.metric).estimate.ci95) is not None]

@@ -57,10 +57,11 @@ def as_latex(document: Document) -> str:
     return "\n".join([*lines, r"\end{document}", ""])
 
 
-def as_floats(document: Document, caption: str | None, label: str) -> str:
+def as_floats(document: Document, caption: str | None, label: str, titled: bool = False) -> str:
     """A `table` per page of each table, or a `table*` if it is wide. The notes stand before it, as comments.
 
     `caption` is LaTeX, in which a bare % or & is taken as that character. Later tables' labels get -2, -3 and so on.
+    If they are `titled`, each table's title follows the caption, to tell them apart.
     """
     if not re.fullmatch(r"[A-Za-z0-9:._/-]+", label):
         raise FsqsError(f"LaTeX can't take {label!r} as a label. Use letters, digits, : and -, as in tab:main.")
@@ -68,12 +69,15 @@ def as_floats(document: Document, caption: str | None, label: str) -> str:
     floats = [(table, page) for table in document.tables for page in _pages(table)]
     for number, (table, page) in enumerate(floats, 1):
         environment = "table*" if _width(table, page) > _CHARACTERS_A_COLUMN else "table"
-        own = escaped(" ".join([f"{table.title}.", *document.method]).replace("Marked as best:", "Bold:"))
+        text = escaped(" ".join([f"{table.title}.", *document.method]).replace("Marked as best:", "Bold:"))
+        if caption:
+            text = re.sub(r"(?<!\\)([%&#])", r"\\\1", " ".join(caption.split()))
+            text = f"{text.rstrip('.')}. {escaped(table.title)}." if titled else text
         lines += [
             *map(_comment, table.notes),
             rf"\begin{{{environment}}}[tp]",
             r"\centering",
-            r"\caption{" + (re.sub(r"(?<!\\)([%&#])", r"\\\1", " ".join(caption.split())) if caption else own) + "}",
+            rf"\caption{{{text}}}",
             rf"\label{{{label if number == 1 else f'{label}-{number}'}}}",
             r"\smallskip\small\setlength{\tabcolsep}{4pt}",
             *_tabular(table, page, _with_small_interval),

@@ -28,6 +28,8 @@ class Leaderboard:
 
     def __init__(self, rows: Sequence[Row], options: ReportOptions) -> None:
         rows = [row for row in rows if not (row.record.imported or row.record.first_of or row.usage)]
+        priced = {_work(row) for row in rows if row.record.embedding_money}  # a price alone makes no other encoder
+        rows = [row for row in rows if row.record.embedding_money or _work(row) not in priced]
         self.options, by_encoder = options, grouped(rows, encoder_name)
         own = [{row.setting for row in some} for some in by_encoder.values()]
         every = {row.setting: row.record for row in rows}
@@ -172,7 +174,8 @@ class Leaderboard:
         yield "Every dataset counts once. ± is a 95% interval for these datasets, and says nothing of others."
         yield (
             "A rank is 1 plus the number of encoders that are ahead both significantly (paired t-tests, Holm over all "
-            f"pairs) and by more than {self.options.margin:g} points. = is a tie. Marked as best: rank 1 in its column."
+            f"pairs) and by more than {self.options.margin:g} points, or the rank above if that is worse. = is a tie. "
+            "Marked as best: rank 1 in its column."
         )
         yield "Costs are for 1,000 rows: seconds on the machine that embedded them, and tokens as a server counted."
         if self.left_out:
@@ -180,6 +183,10 @@ class Leaderboard:
         for head, rows in grouped(self.unlike, lambda row: row.record.head).items():
             names = some_of(list(map(encoder_name, rows)), 20)
             yield f"Not ranked, as the others lack their head, {head}, or have another version of it: {names}."
+
+
+def _work(row: Row) -> tuple[Any, ...]:
+    return row.setting, digest(row.record.encoder_fingerprint), row.record.head, row.record.published
 
 
 def _record(line: Line) -> CellRecord:

@@ -26,6 +26,7 @@ from fsqs.system.digests import digest
 from fsqs.tracks import tracks
 
 VERSION = 1
+MARK = " (published)"
 _OF_A_METHOD = ("encoder_fingerprint", "head", "head_fingerprint", "transductive", "assumes_balance", "paper")
 
 
@@ -38,7 +39,7 @@ def published_cells(cells: Sequence[Cell]) -> list[Cell]:
             for method, entry in _entries(path):
                 if entry["episodes_key"] in own:
                     if meanings.get(method["head"]) not in (None, method["head_fingerprint"]["head"]):
-                        method["head"] += " (published)"
+                        method["head"] += MARK
                     found.append(_cell(method, entry, own[entry["episodes_key"]]))
         except (ValueError, LookupError, TypeError, OSError) as error:
             raise FsqsError(f"Cannot read the published scores {path} ({first_line(error)}). Restore it.") from error
@@ -47,6 +48,22 @@ def published_cells(cells: Sequence[Cell]) -> list[Cell]:
             "No published results have this run's episodes. Make it with a built-in suite, as in `fsqs run kinds "
             "--encoder MODEL`, and with no flag that changes the rows, the protocol or the seed."
         )
+    return found
+
+
+def among_own_heads(cells: Sequence[Cell]) -> list[Cell]:
+    """Put published heads under the run's encoder if that gave the same vectors. A head that was rerun stands once."""
+
+    def vectors(cell: Cell) -> tuple[str, str]:
+        return cell.record.episodes_key, digest(cell.record.encoder_fingerprint)
+
+    found = [cell for cell in cells if not cell.record.published]
+    own = grouped(found, vectors) if len(found) < len(cells) else {}
+    for cell in (cell for cell in cells if cell.record.published):
+        if not (alike := own.get(vectors(cell))):
+            found.append(cell)
+        elif all(one.record.head != cell.record.head for one in alike):
+            found.append(replace(cell, record=replace(cell.record, encoder=alike[0].record.encoder)))
     return found
 
 
@@ -104,7 +121,7 @@ def _entry(cell: Cell) -> dict[str, Any]:
 
 def _cell(method: dict[str, Any], entry: dict[str, Any], like: Cell) -> Cell:
     """Make a cell on the episodes of `like`."""
-    fields: dict[str, Any] = method | {"encoder": f"{method['encoder']} (published)", "published": True}
+    fields: dict[str, Any] = method | {"encoder": method["encoder"] + MARK, "published": True}
     key = digest([entry["episodes_key"], fields])[:20]
     fields |= {f"embedding_{cost}": entry.get(f"{cost}_per_row") for cost in ("seconds", "tokens", "money")}
     record = replace(like.record, **fields, key=key)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from fsqs.episodes.protocol import Protocol
 from fsqs.errors import FsqsError
 from fsqs.report.document import Document, Entry, ReportTable, heads_in_full
 from fsqs.report.options import METRICS
-from fsqs.report.rows import Row, grouped, head_names
+from fsqs.report.rows import Row, grouped, head_names, on_all_episodes
 from fsqs.report.statistics import Mean
 from fsqs.system.digests import digest
 from fsqs.system.wording import counted, some_of
@@ -26,22 +26,18 @@ class Family:
     heads: dict[str, Row]
     baseline: Row
     """The best inductive head."""
-    control: Row | None
-    """The best head that is an inductive one behind `recenter`."""
+    control: tuple[Row, ...]
+    """An inductive head behind `recenter` and without it, if there is one. It is the best that was run both ways."""
 
     @classmethod
     def of(cls, rows: Sequence[Row], metric: str) -> Family | None:
         """Choose the baseline and the control. With no inductive head there is nothing to compare with."""
-
-        def best(some: Sequence[Row]) -> Row | None:
-            return max(some, key=lambda row: row.scores(metric).mean(), default=None)
-
         inductive = [row for row in rows if not (row.record.transductive or row.record.imported or row.usage)]
-        controls = {RECENTER + row.record.head_fingerprint.get("head", row.record.head) for row in inductive}
-        control = best([row for row in rows if row.record.head_fingerprint.get("head") in controls])
-        baseline = best(inductive)
-        own_last = sorted(rows, key=lambda row: not row.record.published)
-        return cls({row.record.head: row for row in own_last}, baseline, control) if baseline else None
+        inductive.sort(key=lambda row: -row.scores(metric).mean())
+        by_meaning = {_meaning(row): row for row in rows}
+        controls = [(by_meaning[name], row) for row in inductive if (name := RECENTER + _meaning(row)) in by_meaning]
+        heads = {row.record.head: row for row in rows}
+        return cls(heads, inductive[0], controls[0] if controls else ()) if inductive else None
 
     @property
     def protocol(self) -> Protocol:
@@ -72,20 +68,24 @@ class Line(NamedTuple):
 class Regimes:
     """The families of each regime, and the heads' gains there."""
 
-    def __init__(self, rows: Sequence[Row], metric: str) -> None:
-        self.metric = metric
-        groups = grouped(rows, lambda row: (row.setting, digest(row.record.encoder_fingerprint))).values()
-        own = [some for some in groups if not all(row.record.published for row in some)]
+    def __init__(self, rows: Sequence[Row], metric: str, decimals: int = 1) -> None:
+        self.metric, self.decimals, whole = metric, decimals, on_all_episodes(rows)
+        self.partial = [name for name in head_names(rows) if name not in head_names(whole)]
+        groups = list(grouped(whole, lambda row: (row.setting, digest(row.record.encoder_fingerprint))).values())
+        own = [some for some in groups if not all(row.record.published for row in some)] or groups
         families = [family for some in own if len(some) > 1 and (family := Family.of(some, metric))]
         self.left_out = len(own) - len(families)
-        compared = [row for one in families for row in one.heads.values() if row not in (one.baseline, one.control)]
-        controls = [family.control for family in families if family.control]
+        compared = [
+            row for one in families for row in one.heads.values() if row not in (one.baseline, *one.control[:1])
+        ]
+        controls = [family.control[0] for family in families if family.control]
         if not (compared or controls):
             raise FsqsError(
                 "A gain needs an inductive head and another head, on the same episodes and encoder. "
                 "Add some, as in --heads logistic,recenter+logistic,tim."
             )
         self.heads = head_names(compared or controls)
+        self.controls = head_names(controls)
         self.baselines = head_names([family.baseline for family in families])
         self.full_names = heads_in_full([row for family in families for row in family.heads.values()])
         self.lines = dict(_lines(families))
@@ -97,19 +97,21 @@ class Regimes:
             return None
         leads = {family.heads[head]: family.heads[head].minus(family.baseline, self.metric) for family in families}
         worst, recentring = min(leads, key=lambda row: leads[row].value), self.recentring(line)
-        rest = [(family.heads[head], family.control) for family in families if family.control]
-        total = self._mean([(family.heads[head], family.baseline) for family in families])
-        is_split = recentring and worst.record.transductive
-        return Gain(total, recentring, self._mean(rest) if is_split else None, leads[worst], worst)
+        total = self._mean(families, lambda one: leads[one.heads[head]])
+        if not (recentring and worst.record.transductive):
+            return Gain(total, recentring, None, leads[worst], worst)
+        rest = self._mean(families, lambda one: one.heads[head].minus(one.baseline, self.metric, one.control))
+        return Gain(total, recentring, rest, leads[worst], worst)
 
     def recentring(self, line: Line) -> Mean | None:
         """What the control gains in a regime."""
-        pairs = [(family.control, family.baseline) for family in self.lines[line] if family.control]
-        return self._mean(pairs) if len(pairs) == len(self.lines[line]) else None
+        if not all(family.control for family in self.lines[line]):
+            return None
+        return self._mean(self.lines[line], lambda one: one.control[0].minus(one.control[1], self.metric))
 
-    def _mean(self, pairs: Sequence[tuple[Row, Row]]) -> Mean:
-        by_dataset = grouped(pairs, lambda pair: pair[0].record.dataset).values()
-        return Mean.across([[row.minus(other, self.metric) for row, other in some] for some in by_dataset])
+    def _mean(self, families: Sequence[Family], lead: Callable[[Family], Mean]) -> Mean:
+        by_dataset = grouped(families, lambda family: family.baseline.record.dataset).values()
+        return Mean.across([list(map(lead, some)) for some in by_dataset])
 
     def _datasets(self, line: Line) -> int:
         return len({family.baseline.record.dataset for family in self.lines[line]})
@@ -137,7 +139,7 @@ class Regimes:
             tables.append(self._table(title, ["recentring", *self.heads], rests))
         worst = [
             [
-                list(map(Entry, (line.modality, head, _place(one.worst_at), _signed(one.worst))))
+                list(map(Entry, (line.modality, head, _place(one.worst_at), self._signed(one.worst))))
                 for head, one in zip(self.heads, some, strict=True)
                 if one
             ]
@@ -149,18 +151,28 @@ class Regimes:
 
     def _table(self, title: str, columns: list[str], means: dict[Line, list[Mean | None]]) -> ReportTable:
         def entries(line: Line) -> list[Entry]:
-            return list(map(Entry, [*line, str(self._datasets(line)), *map(_signed, means[line])]))
+            return list(map(Entry, [*line, str(self._datasets(line)), *map(self._signed, means[line])]))
 
         blocks = [list(map(entries, some)) for some in grouped(means, lambda line: line.modality).values()]
         return ReportTable(title, [*Line._fields, "datasets", *columns], len(Line._fields), blocks)
 
+    def _signed(self, mean: Mean | None) -> str:
+        if mean is None:
+            return ""
+        value, ci95 = mean.estimate
+        return f"{value:+z.{self.decimals}f}" + ("" if ci95 is None else f" ± {ci95:.{self.decimals}f}")
+
     def _method(self, has_control: bool) -> Iterator[str]:
         yield f"The baseline is each setting's best inductive head: {some_of(self.baselines, 6)}."
-        yield "Gains are paired, and every dataset counts once. ± is a 95% interval for these rows, and not new ones."
+        covers_new_rows = all(one.protocol.all_queries for some in self.lines.values() for one in some)
+        rows = "new rows and draws" if covers_new_rows else "these rows, and not new ones"
+        yield f"Gains are paired, and every dataset counts once. ± is a 95% interval for {rows}."
         if has_control:
-            yield f"Recentring is the gain of the best inductive head behind {RECENTER}."
+            yield f"Recentring is the gain of {some_of(self.controls, 6)} over the same head without it."
         else:
             yield f"To see what mere recentring gives, run an inductive head both alone and behind {RECENTER}."
+        if self.partial:
+            yield f"Left out, as they answered only the first episodes: {some_of(self.partial, 6)}."
         if self.left_out:
             yield f"Left out, for want of an inductive head and another: {counted(self.left_out, 'setting')}."
 
@@ -211,8 +223,5 @@ def _place(row: Row) -> str:
     return ", ".join([row.record.dataset, row.record.encoder, *row.record.protocol.details()[:-1]])
 
 
-def _signed(mean: Mean | None) -> str:
-    if mean is None:
-        return ""
-    value, ci95 = mean.estimate
-    return f"{value:+z.1f}" + ("" if ci95 is None else f" ± {ci95:.1f}")
+def _meaning(row: Row) -> str:
+    return str(row.record.head_fingerprint.get("head", row.record.head))

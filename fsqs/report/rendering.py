@@ -21,7 +21,8 @@ def render(format: str, cells: Sequence[Cell], options: ReportOptions, missing: 
         raise FsqsError("--caption and --label are for --format latex-table. Leave them out, or use that format.")
     rows = make_rows(cells)
     if options.by != "head":
-        board = Leaderboard(rows, options) if options.by == "encoder" else Regimes(rows, options.metric)
+        is_ranking = options.by == "encoder"
+        board = Leaderboard(rows, options) if is_ranking else Regimes(rows, options.metric, options.decimals)
         if format in ("csv", "json"):
             return records.as_csv(board.records()) if format == "csv" else json.dumps(board.records(), indent=1) + "\n"
         document = board.document(list(describe_missing(missing)))
@@ -47,5 +48,7 @@ def render(format: str, cells: Sequence[Cell], options: ReportOptions, missing: 
     if format == "latex-table":
         if options.overview and options.show == "scores" and rows:  # its intervals stand in its first note
             document = replace(document, method=[*document.tables[0].notes[:1], document.method[-1]])
-        return latex.as_floats(document, options.caption, options.label or f"tab:{options.show}")
+        return latex.as_floats(
+            document, options.caption, options.label or f"tab:{options.show}", options.by == "regime"
+        )
     return {"table": markup.as_text, "markdown": markup.as_markdown, "latex": latex.as_latex}[format](document)

@@ -20,7 +20,7 @@ from fsqs.report.comparison import check_baseline
 from fsqs.report.document import Document, describe_missing, make_document
 from fsqs.report.leaderboard import HELD_OUT, Leaderboard
 from fsqs.report.options import ReportOptions
-from fsqs.report.published import published_cells
+from fsqs.report.published import among_own_heads, published_cells
 from fsqs.report.ranks import Ranking, rank
 from fsqs.report.regimes import RECENTER, Regimes
 from fsqs.report.rendering import render
@@ -81,7 +81,7 @@ class Results:
         Args:
             **columns: Columns of `summary`, each with a value, a list of values, or a function that tests one.
         """
-        frame = self.summary()
+        cells, frame = self._summary({})
         for name, wanted in columns.items():
             if name not in frame:
                 raise unknown_name("column", name, frame.columns)
@@ -92,19 +92,22 @@ class Results:
             frame = frame[[bool(test(None if value != value else value)) for value in frame[name]]]  # NaN is None
             if frame.empty:
                 raise FsqsError(f"No cell is left with {name} = {wanted!r}.")
-        cells = list({cell.record.key: cell for cell in self.cells}.values())
         kept = Results(cells[place] for place in frame.index)
         kept._names = dict(self._names)
         return kept
 
     def summary(self, **options: Any) -> pd.DataFrame:
         """A row per cell: head, f1, f1_ci95, accuracy and so on. It takes the `options` of `report`."""
+        return self._summary(options)[1]
+
+    def _summary(self, options: dict[str, Any]) -> tuple[list[Cell], pd.DataFrame]:
+        """Return the cells that are shown, in their first order, and a row for each."""
         import pandas as pd
 
-        order = {key: place for place, key in enumerate(dict.fromkeys(cell.record.key for cell in self.cells))}
-        cells, chosen = self._prepared(options)
-        flat = zip(cells, records.flat_records(cells, chosen), strict=True)
-        return pd.DataFrame([record for _, record in sorted(flat, key=lambda pair: order[pair[0].record.key])])
+        shown, chosen = self._prepared(options)
+        flat = dict(zip((cell.record.key for cell in shown), records.flat_records(shown, chosen), strict=True))
+        cells = {cell.record.key: cell for cell in self.cells if cell.record.key in flat}
+        return list(cells.values()), pd.DataFrame([flat[key] for key in cells])
 
     def predictions(self, head: str) -> pd.DataFrame:
         """A row per query of the cell of `head`: episode, row, label, predicted, confidence.
@@ -289,9 +292,9 @@ class Results:
         several = bool(self.cells) and all(cell.episodes.multi_label for cell in self.cells)
         names["metric"] = options.get("metric") or ("micro_f1" if several else "f1")
         chosen = build(ReportOptions, "the report", options | names)
-        cells = display_names.with_display_names(
-            arranged(self.cells, bool(chosen.baseline_encoder) or chosen.by == "encoder"), self._names
-        )
+        across_encoders = bool(chosen.baseline_encoder) or chosen.by == "encoder"
+        cells = arranged(self.cells if across_encoders else among_own_heads(self.cells), across_encoders)
+        cells = display_names.with_display_names(cells, self._names)
         check_baseline(make_rows(cells), chosen)
         return cells, chosen
 

@@ -93,12 +93,16 @@ class Row:
         """The mean score, with its variance."""
         return self._mean_of(self.cells, [_unit_scores(cell, metric) for cell in self.cells])
 
-    def minus(self, other: Row, metric: str) -> Mean:
-        """The mean difference on the episodes that both rows have. With none, it is 0 and has no interval."""
-        theirs = {cell.record.episodes_key: cell for cell in other.cells}
-        pairs = {at: theirs[key] for at, cell in enumerate(self.cells) if (key := cell.record.episodes_key) in theirs}
-        gaps = [_unit_scores(self.cells[at], metric) - _unit_scores(cell, metric) for at, cell in pairs.items()]
-        return self._mean_of(list(pairs.values()), gaps) if pairs else UNPAIRED
+    def minus(self, other: Row, metric: str, less: Sequence[Row] = ()) -> Mean:
+        """The mean difference on the episodes that all the rows have. With none, it is 0 and has no interval.
+
+        `less` may be two more rows, whose own difference is taken off it.
+        """
+        cells = [{cell.record.episodes_key: cell for cell in row.cells} for row in (self, other, *less)]
+        shared = [key for key in cells[0] if all(key in some for some in cells)]
+        scores = ([_unit_scores(some[key], metric) for some in cells] for key in shared)
+        gaps = [one[0] - one[1] - (one[2] - one[3] if less else 0) for one in scores]
+        return self._mean_of([cells[1][key] for key in shared], gaps) if shared else UNPAIRED
 
     def _mean_of(self, cells: Sequence[Cell], scores: Sequence[Scores]) -> Mean:
         if not self.record.protocol.all_queries:
@@ -127,6 +131,11 @@ def make_rows(cells: Sequence[Cell]) -> list[Row]:
     """Pool the cells that differ only in their seed."""
     groups = grouped(cells, lambda cell: (Setting.of(cell.record), cell.record.encoder, cell.record.head))
     return [Row(tuple(group)) for group in groups.values()]
+
+
+def on_all_episodes(rows: Sequence[Row]) -> Sequence[Row]:
+    """Leave out the rows of only the first episodes, which a mean over settings would count as one more."""
+    return [row for row in rows if not row.record.first_of] or rows
 
 
 def arranged(cells: Iterable[Cell], npz_as_encoders: bool = False) -> list[Cell]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 
 from fsqs.report.options import ReportOptions
 from fsqs.report.rows import Row, Setting, grouped
@@ -21,7 +21,7 @@ class Standing:
     head: str
     score: Mean
     rank: int
-    """1, plus the number of encoders that beat it both significantly and by the margin."""
+    """1, plus how many encoders beat it both significantly and by the margin, and no less than the rank above."""
     is_tied: bool
     behind: Mean | None
     """Its paired difference from the highest score."""
@@ -54,17 +54,18 @@ class EncoderRanking:
         return _across(settings, one)
 
     def standings(self, settings: Sequence[Setting]) -> dict[str, Standing]:
-        """Rank the encoders over some settings, by rank and then by score."""
+        """Rank the encoders over some settings, the highest score first."""
         lines = self.lines
         scores = {encoder: self.mean(settings, line) for encoder, line in lines.items()}
         order = sorted(scores, key=lambda encoder: -scores[encoder].value)
         gaps = {(low, high): self.mean(settings, lines[low], lines[high]) for high, low in combinations(order, 2)}
         p_values = dict(zip(gaps, holm([gap.p_value for gap in gaps.values()]), strict=True))
         beaten = Counter(p[0] for p, gap in gaps.items() if p_values[p] < LEVEL and -gap.value > self.options.margin)
-        sharing, found = Counter(beaten[encoder] for encoder in order), {}
-        for encoder in sorted(order, key=beaten.__getitem__):
+        ranks = list(accumulate((1 + beaten[encoder] for encoder in order), max))
+        found = {}
+        for encoder, rank in zip(order, ranks, strict=True):
             head, pair = lines[encoder][settings[0]].record.head, (encoder, order[0])
-            place = 1 + beaten[encoder], sharing[beaten[encoder]] > 1
+            place = rank, ranks.count(rank) > 1
             found[encoder] = Standing(encoder, head, scores[encoder], *place, gaps.get(pair), p_values.get(pair))
         return found
 

@@ -106,6 +106,16 @@ def test_published_scores_of_each_head_are_paired_with_a_users_own(published, re
     assert len(fsqs.Results.load("run").cells) == 1
 
 
+def test_a_lower_score_never_has_a_better_rank():
+    def with_scores(name, f1):
+        [cell] = fsqs.evaluate(*blobs(), heads="proto", episodes=10, encoder=name).cells
+        scores = np.resize(f1, len(cell.episodes)).astype(float)
+        return replace(cell, published_scores={"f1": scores, "accuracy": scores})
+
+    cells = with_scores("best", [60, 61]), with_scores("steady", [56, 56]), with_scores("erratic", [10, 100])
+    assert list(fsqs.Results(cells).leaderboard()["rank"]) == [1, 2, 2]
+
+
 def test_a_damaged_file_of_published_scores_is_named(results, published):
     write_published(published, results.cells)
     path = published / "sharp.json"

@@ -1,6 +1,7 @@
 """The report of what transduction gains, by regime."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scipy import stats
 
 import fsqs
+from fsqs.benchmark.cell import with_first_episodes
 from fsqs.report.published import write_published
 from fsqs_text.track import TextTrack
 from tests.toy import blobs, csv_rows
@@ -27,15 +29,17 @@ def f1(cells):
     return {cell.record.head: cell.f1 for cell in cells}
 
 
-def test_a_gain_is_paired_with_the_best_inductive_head_and_split_in_two():
-    cells = scored()
+@pytest.mark.parametrize("control", ["proto", "knn"])
+def test_a_gain_is_paired_with_the_best_inductive_head_and_split_in_two(control):
+    cells = scored(heads=["proto", "knn", f"recenter+{control}", "tp"])
     scores = f1(cells)
+    recentring = scores[f"recenter+{control}"] - scores[control]
     baseline = max(scores["proto"], scores["knn"], key=np.mean)
     found = fsqs.Results(cells).regimes().query("episodes == 'shifted' and head == 'tp'").iloc[0]
     expected = {
         "gain": scores["tp"] - baseline,
-        "recentring": scores["recenter+proto"] - baseline,
-        "rest": scores["tp"] - scores["recenter+proto"],
+        "recentring": recentring,
+        "rest": scores["tp"] - baseline - recentring,
     }
     for name, gaps in expected.items():
         low, high = stats.ttest_1samp(gaps, 0).confidence_interval()
@@ -97,6 +101,40 @@ def test_a_users_head_joins_the_published_rows_of_its_own_encoder(tmp_path, monk
     whole = fsqs.Results(scored(heads=[*HEADS, "tim"])).regimes()
     assert list(joined["head"]) == list(whole["head"])
     np.testing.assert_allclose(joined[["gain", "rest"]], whole[["gain", "rest"]], atol=0.02)
+
+
+def test_published_heads_can_be_chosen_renamed_compared_and_drawn(tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(TextTrack, "published", tmp_path / "published")
+    write_published(TextTrack.published, theirs := scored())
+    fsqs.Results(mine := scored(heads=["tim", "knn"])).save("run")
+    rows = csv_rows(cli("report run --published --where head=proto,knn,tim --rename proto=P --format csv").out)
+    assert [(row["encoder"], row["head"]) for row in rows] == [("made", "P"), ("made", "knn"), ("made", "tim")]
+    assert float(rows[2]["difference"]) == pytest.approx((f1(mine)["tim"] - f1(theirs)["proto"]).mean(), abs=0.01)
+    cli("plot run --published --figure gain --out gain.svg")
+    assert (tmp_path / "gain.svg").exists()
+
+
+def test_a_method_that_answered_the_first_episodes_changes_no_mean():
+    cells = scored()
+    first = cells[0].first(5)
+    other = replace(
+        first, record=replace(first.record, key="other", head="other", head_fingerprint={"imported": "other"})
+    )
+    whole, joined = fsqs.Results(cells), fsqs.Results(with_first_episodes([*cells, other]))
+    assert joined.regimes().equals(whole.regimes())
+    assert "only the first episodes: other." in joined.report(by="regime")
+    means = [re.findall(r"(?m)^mean.*", one.report(overview=True))[0].split() for one in (whole, joined)]
+    assert means[0] == means[1]
+
+
+def test_a_papers_tables_have_its_decimals_and_tell_themselves_apart():
+    text = fsqs.Results(scored()).report("latex-table", by="regime", caption="Ours.", decimals=3)
+    assert len(set(re.findall(r"caption\{Ours\. (.+)", text))) == 3
+    assert {len(digits) for digits in re.findall(r"[+-]\d+\.(\d+)", text)} == {3}
+
+
+def test_an_encoder_need_not_suit_the_datasets_that_are_skipped(cli):
+    assert "Cells: 20 to compute" in cli("run demo --encoder words --skip digits-c --dry-run").out
 
 
 def test_the_demo_compares_both_modalities_with_no_dataset_to_fetch(cli, monkeypatch):

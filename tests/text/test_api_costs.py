@@ -99,6 +99,11 @@ def test_the_leaderboard_has_the_tokens_that_were_reported_even_from_the_cache(s
     assert ("| tokens | money |" in results.report("markdown", by="encoder")) == bool(usage)
 
 
+def test_a_price_that_is_added_later_makes_no_second_encoder(server):
+    plain, priced = (f"openai:m(base_url={server.url}{price})" for price in ("", ", price=2"))
+    assert set(fsqs.run(encoders=[plain, priced, "words"], **SMALL).leaderboard().encoder) == {priced, "words"}
+
+
 def test_no_address_reaches_a_paper_or_a_published_file(server):
     with EmbeddingServer(width=8) as other:
         names = [f"openai:m(base_url={one.url})" for one in (server, other)]
