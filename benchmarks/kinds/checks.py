@@ -18,6 +18,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 import fsqs
 from fsqs.api import plan
@@ -47,11 +48,15 @@ def cold() -> None:
 
 
 def warm() -> None:
-    """The loop starts with its vectors in memory. The command's time includes starting, reading and writing."""
+    """The loop starts with its vectors in memory. The command's time includes starting, reading and writing.
+
+    The loop has one thread, with which it is several times as fast as with two.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         seconds, results = command(f"{scratch}/run")
     pools = {job.pool.name: job.pool for job in plan("kinds").jobs}
     tables = {name: fsqs.embed(pool, "minilm") for name, pool in pools.items()}
+    threadpool_limits(1)
     began, gaps = time.perf_counter(), []
     for cell in results.cells:
         rows, vectors, drawn = pools[cell.record.dataset].rows, tables[cell.record.dataset], cell.episodes

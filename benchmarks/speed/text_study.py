@@ -1,0 +1,39 @@
+"""A warm run of part of the text study, as a whole process, beside another checkout of fsqs.
+
+    git worktree add ../before COMMIT
+    python -m benchmarks.speed.text_study ../before
+
+The heads have their defaults, with which both checkouts give the same answers. Each has the best of two runs.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SUITE = """
+datasets = ["banking77", "goemotions"]
+encoders = "roberta-base"
+heads = ["proto", "ce", "logistic", "tp", "self-training", "tim", "fisher-rao"]
+ways = [5, 10]
+shots = [5, 10]
+per_class = 60
+episodes = 500
+"""
+
+
+def seconds(checkout: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "study.toml").write_text(SUITE)
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [checkout, checkout / "image"]))}
+        command, began = [sys.executable, "-m", "fsqs", "run", "study.toml", "--out", "run"], time.perf_counter()
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+
+if __name__ == "__main__":
+    checkouts = Path(__file__).parents[2], Path(sys.argv[1]).resolve()
+    ours, theirs = (min(seconds(checkout) for _ in range(2)) for checkout in checkouts)
+    print(f"This checkout: {ours:.1f} s. The other: {theirs:.1f} s, which is {theirs / ours:.2f} times as long.")
