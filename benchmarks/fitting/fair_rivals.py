@@ -68,12 +68,11 @@ def best(requests: Sequence[Request], heads: Sequence[str], out: Path) -> str:
 
 def mean(rows: Sequence[Row], others: Sequence[Row] = ()) -> Mean:
     """The score over datasets, or its paired difference from the `others`."""
-    means = [
+    return Mean.across(
         (row.record.dataset, row.minus(others[place], metric) if others else row.mean(metric))
         for place, row in enumerate(rows)
         for metric in ("accuracy", "f1")
-    ]
-    return Mean.across([[one for _, one in some] for some in grouped(means, lambda pair: pair[0]).values()])
+    )
 
 
 def regime(request: Request) -> str:

@@ -10,8 +10,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+
+from benchmarks.speed.timing import race
 
 SUITE = """
 datasets = ["banking77", "goemotions"]
@@ -24,16 +26,15 @@ episodes = 500
 """
 
 
-def seconds(checkout: Path) -> float:
+def study(checkout: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "study.toml").write_text(SUITE)
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [checkout, checkout / "image"]))}
-        command, began = [sys.executable, "-m", "fsqs", "run", "study.toml", "--out", "run"], time.perf_counter()
+        command = [sys.executable, "-m", "fsqs", "run", "study.toml", "--out", "run"]
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-        return time.perf_counter() - began
 
 
 if __name__ == "__main__":
     checkouts = Path(__file__).parents[2], Path(sys.argv[1]).resolve()
-    ours, theirs = (min(seconds(checkout) for _ in range(2)) for checkout in checkouts)
+    (ours, _), (theirs, _) = race(*(partial(study, checkout) for checkout in checkouts), repeats=2)
     print(f"This checkout: {ours:.1f} s. The other: {theirs:.1f} s, which is {theirs / ours:.2f} times as long.")

@@ -142,6 +142,11 @@ class CellRecord:
         return f"{self.dataset} ({self.class_split})" if self.class_split else self.dataset
 
     @property
+    def vectors_key(self) -> str:
+        """A hash that encoders share if they give the same vectors, whatever they were called."""
+        return digest(self.encoder_fingerprint)
+
+    @property
     def imported(self) -> bool:
         """Whether the answers were made outside fsqs."""
         return "imported" in self.head_fingerprint

@@ -39,14 +39,11 @@ def requests_of(
     """Expand the arguments of `fsqs.run`."""
     folder = Path(data_dir) if data_dir else None
     train_episodes = checked(PositiveInt | None, train_episodes, "train_episodes")
-    skipped = [skip] if isinstance(skip, str) else skip
     if suite:
-        requests = _suite_requests(_Expander(suite, folder, device, skipped=frozenset(skipped)), keys, train_episodes)
-    elif train_episodes or skip:
+        return _suite_requests(suite, keys, folder, device, train_episodes, [skip] if isinstance(skip, str) else skip)
+    if train_episodes or skip:
         raise FsqsError("--train-episodes and --skip are for suites. Leave them out.")
-    else:
-        requests = _grid_requests(keys, folder, device)
-    return _without(requests, skipped)
+    return _grid_requests(keys, folder, device)
 
 
 def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) -> list[Request]:
@@ -57,17 +54,23 @@ def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) 
     return list(_Expander(None, data_dir, device).expand(grid, {}))
 
 
-def _suite_requests(expander: "_Expander", overrides: Mapping[str, Any], train_episodes: int | None) -> list[Request]:
+def _suite_requests(
+    path: Path,
+    overrides: Mapping[str, Any],
+    data_dir: Path | None,
+    device: str,
+    train_episodes: int | None,
+    skipped: Sequence[str],
+) -> list[Request]:
     """Check a whole suite, and expand it. Those of `overrides` that aren't None replace every grid's keys."""
-    path = expander.suite
-    assert path is not None
     suite, replaced = read_suite(path), given(validated(Grid, overrides))
     budget = {"episodes": train_episodes, "validation_episodes": min(train_episodes, 100)} if train_episodes else {}
     models = {name: {**settings, **budget} for name, settings in suite.models.items()}
     for name, settings in models.items():
         with _blaming(path, f"models.{name}"):
             training_track().check_training(settings, {})
-    expander = replace(expander, models=models, from_file=frozenset({"encoders", "heads"} - replaced.keys()))
+    from_file = frozenset({"encoders", "heads"} - replaced.keys())
+    expander = _Expander(path, data_dir, device, models, from_file, frozenset(skipped))
     requests: list[Request] = []
     for index, block in enumerate(suite.grid or [Grid()]):
         grid = given(suite) | given(block) | replaced
@@ -77,7 +80,7 @@ def _suite_requests(expander: "_Expander", overrides: Mapping[str, Any], train_e
             if key not in grid:
                 raise FsqsError(f"{path}: {where.get(key, key)}: this key is required.")
         requests += expander.expand(grid, where)
-    return requests
+    return _without(requests, skipped)
 
 
 def _without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:

@@ -186,7 +186,7 @@ class Leaderboard:
 
 
 def _work(row: Row) -> tuple[Any, ...]:
-    return row.setting, digest(row.record.encoder_fingerprint), row.record.head, row.record.published
+    return row.setting, row.record.vectors_key, row.record.head, row.record.published
 
 
 def _record(line: Line) -> CellRecord:

@@ -55,7 +55,7 @@ def among_own_heads(cells: Sequence[Cell]) -> list[Cell]:
     """Put published heads under the run's encoder if that gave the same vectors. A head that was rerun stands once."""
 
     def vectors(cell: Cell) -> tuple[str, str]:
-        return cell.record.episodes_key, digest(cell.record.encoder_fingerprint)
+        return cell.record.episodes_key, cell.record.vectors_key
 
     found = [cell for cell in cells if not cell.record.published]
     own = grouped(found, vectors) if len(found) < len(cells) else {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,11 +12,17 @@ from fsqs.report.document import Document, Entry, ReportTable, heads_in_full
 from fsqs.report.options import METRICS
 from fsqs.report.rows import Row, grouped, head_names, on_all_episodes
 from fsqs.report.statistics import Mean
-from fsqs.system.digests import digest
 from fsqs.system.wording import counted, some_of
 
 RECENTER = "recenter+"
 ALL = "all"
+
+
+class Control(NamedTuple):
+    """An inductive head behind `recenter`, and without it."""
+
+    recentred: Row
+    plain: Row
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,8 @@ class Family:
     heads: dict[str, Row]
     baseline: Row
     """The best inductive head."""
-    control: tuple[Row, ...]
-    """An inductive head behind `recenter` and without it, if there is one. It is the best that was run both ways."""
+    control: Control | None
+    """The best inductive head that was run both ways, if one was."""
 
     @classmethod
     def of(cls, rows: Sequence[Row], metric: str) -> Family | None:
@@ -35,9 +41,14 @@ class Family:
         inductive = [row for row in rows if not (row.record.transductive or row.record.imported or row.usage)]
         inductive.sort(key=lambda row: -row.scores(metric).mean())
         by_meaning = {_meaning(row): row for row in rows}
-        controls = [(by_meaning[name], row) for row in inductive if (name := RECENTER + _meaning(row)) in by_meaning]
+        controls = (Control(twin, row) for row in inductive if (twin := by_meaning.get(RECENTER + _meaning(row))))
         heads = {row.record.head: row for row in rows}
-        return cls(heads, inductive[0], controls[0] if controls else ()) if inductive else None
+        return cls(heads, inductive[0], next(controls, None)) if inductive else None
+
+    @property
+    def dataset(self) -> str:
+        """Its dataset's name."""
+        return self.baseline.record.dataset
 
     @property
     def protocol(self) -> Protocol:
@@ -70,15 +81,15 @@ class Regimes:
 
     def __init__(self, rows: Sequence[Row], metric: str, decimals: int = 1) -> None:
         self.metric, self.decimals, whole = metric, decimals, on_all_episodes(rows)
-        self.partial = [name for name in head_names(rows) if name not in head_names(whole)]
-        groups = list(grouped(whole, lambda row: (row.setting, digest(row.record.encoder_fingerprint))).values())
+        answered_all = {row.record.head for row in whole}
+        self.partial = [name for name in head_names(rows) if name not in answered_all]
+        groups = list(grouped(whole, lambda row: (row.setting, row.record.vectors_key)).values())
         own = [some for some in groups if not all(row.record.published for row in some)] or groups
         families = [family for some in own if len(some) > 1 and (family := Family.of(some, metric))]
         self.left_out = len(own) - len(families)
-        compared = [
-            row for one in families for row in one.heads.values() if row not in (one.baseline, *one.control[:1])
-        ]
-        controls = [family.control[0] for family in families if family.control]
+        controls = [family.control.recentred for family in families if family.control]
+        references = {*controls, *(family.baseline for family in families)}
+        compared = [row for family in families for row in family.heads.values() if row not in references]
         if not (compared or controls):
             raise FsqsError(
                 "A gain needs an inductive head and another head, on the same episodes and encoder. "
@@ -97,24 +108,21 @@ class Regimes:
             return None
         leads = {family.heads[head]: family.heads[head].minus(family.baseline, self.metric) for family in families}
         worst, recentring = min(leads, key=lambda row: leads[row].value), self.recentring(line)
-        total = self._mean(families, lambda one: leads[one.heads[head]])
+        total = Mean.across((row.record.dataset, lead) for row, lead in leads.items())
         if not (recentring and worst.record.transductive):
             return Gain(total, recentring, None, leads[worst], worst)
-        rest = self._mean(families, lambda one: one.heads[head].minus(one.baseline, self.metric, one.control))
-        return Gain(total, recentring, rest, leads[worst], worst)
+        rests = ((one.dataset, one.heads[head].minus(one.baseline, self.metric, one.control)) for one in families)
+        return Gain(total, recentring, Mean.across(rests), leads[worst], worst)
 
     def recentring(self, line: Line) -> Mean | None:
         """What the control gains in a regime."""
-        if not all(family.control for family in self.lines[line]):
+        controls = [family.control for family in self.lines[line] if family.control]
+        if len(controls) < len(self.lines[line]):
             return None
-        return self._mean(self.lines[line], lambda one: one.control[0].minus(one.control[1], self.metric))
-
-    def _mean(self, families: Sequence[Family], lead: Callable[[Family], Mean]) -> Mean:
-        by_dataset = grouped(families, lambda family: family.baseline.record.dataset).values()
-        return Mean.across([list(map(lead, some)) for some in by_dataset])
+        return Mean.across((plain.record.dataset, recentred.minus(plain, self.metric)) for recentred, plain in controls)
 
     def _datasets(self, line: Line) -> int:
-        return len({family.baseline.record.dataset for family in self.lines[line]})
+        return len({family.dataset for family in self.lines[line]})
 
     def records(self) -> list[dict[str, Any]]:
         """A flat record for each regime and head."""

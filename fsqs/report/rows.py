@@ -93,16 +93,27 @@ class Row:
         """The mean score, with its variance."""
         return self._mean_of(self.cells, [_unit_scores(cell, metric) for cell in self.cells])
 
-    def minus(self, other: Row, metric: str, less: Sequence[Row] = ()) -> Mean:
+    def minus(self, other: Row, metric: str, less: tuple[Row, Row] | None = None) -> Mean:
         """The mean difference on the episodes that all the rows have. With none, it is 0 and has no interval.
 
         `less` may be two more rows, whose own difference is taken off it.
         """
-        cells = [{cell.record.episodes_key: cell for cell in row.cells} for row in (self, other, *less)]
-        shared = [key for key in cells[0] if all(key in some for some in cells)]
-        scores = ([_unit_scores(some[key], metric) for some in cells] for key in shared)
-        gaps = [one[0] - one[1] - (one[2] - one[3] if less else 0) for one in scores]
-        return self._mean_of([cells[1][key] for key in shared], gaps) if shared else UNPAIRED
+        gaps = self._gaps(other, metric)
+        if less:
+            taken = less[0]._gaps(less[1], metric)
+            gaps = {key: gap - taken[key] for key, gap in gaps.items() if key in taken}
+        cells = other._by_episodes
+        return self._mean_of([cells[key] for key in gaps], list(gaps.values())) if gaps else UNPAIRED
+
+    @property
+    def _by_episodes(self) -> dict[str, Cell]:
+        return {cell.record.episodes_key: cell for cell in self.cells}
+
+    def _gaps(self, other: Row, metric: str) -> dict[str, Scores]:
+        ours, theirs = self._by_episodes, other._by_episodes
+        return {
+            key: _unit_scores(ours[key], metric) - _unit_scores(theirs[key], metric) for key in ours if key in theirs
+        }
 
     def _mean_of(self, cells: Sequence[Cell], scores: Sequence[Scores]) -> Mean:
         if not self.record.protocol.all_queries:
@@ -146,7 +157,7 @@ def arranged(cells: Iterable[Cell], npz_as_encoders: bool = False) -> list[Cell]
     result = _told_from_untuned(files_as_encoders(result, npz_as_encoders))
     result = _tagged(result, "encoder", Setting.of, _encoder_across_seeds)
     result = _tagged(result, "head", lambda r: (Setting.of(r), r.encoder), _head_version)
-    result = _tagged(result, "encoder", lambda r: r.episodes_key, lambda r: digest(r.encoder_fingerprint))
+    result = _tagged(result, "encoder", lambda r: r.episodes_key, lambda r: r.vectors_key)
     result = _tagged(result, "head", lambda r: (r.episodes_key, r.encoder), lambda r: r.key)
     return sorted(result, key=lambda cell: _order(cell.record))
 

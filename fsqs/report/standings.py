@@ -1,12 +1,12 @@
 """Encoders ranked over datasets, each with the head of one kind that does best on the development group."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations
 
 from fsqs.report.options import ReportOptions
-from fsqs.report.rows import Row, Setting, grouped
+from fsqs.report.rows import Row, Setting
 from fsqs.report.statistics import LEVEL, Mean, holm
 
 Line = dict[Setting, Row]
@@ -51,7 +51,7 @@ class EncoderRanking:
                 self._means[row, other] = row.minus(other, metric) if other else row.mean(metric)
             return self._means[row, other]
 
-        return _across(settings, one)
+        return Mean.across((setting.dataset, one(setting)) for setting in settings)
 
     def standings(self, settings: Sequence[Setting]) -> dict[str, Standing]:
         """Rank the encoders over some settings, the highest score first."""
@@ -72,8 +72,4 @@ class EncoderRanking:
 
 def plain_mean(line: Line, settings: Sequence[Setting], metric: str) -> float:
     """A line's score with no interval, which is quicker."""
-    return _across(settings, lambda one: Mean.of(line[one].scores(metric))).value
-
-
-def _across(settings: Sequence[Setting], mean: Callable[[Setting], Mean]) -> Mean:
-    return Mean.across([list(map(mean, some)) for some in grouped(settings, lambda one: one.dataset).values()])
+    return Mean.across((one.dataset, Mean.of(line[one].scores(metric))) for one in settings).value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +57,16 @@ class Mean(NamedTuple):
         return _summed([cls(0, draws.variance * widening, draws.freedom), of_rows])
 
     @classmethod
-    def across(cls, datasets: Sequence[Sequence[Mean]]) -> Mean:
-        """The mean of datasets, each the mean of its settings. Those share rows, so their errors are taken to add."""
+    def across(cls, means: Iterable[tuple[str, Mean]]) -> Mean:
+        """The mean of datasets, given each setting's dataset and mean.
+
+        A dataset counts as the mean of its settings. Those share rows, so their errors are taken to add.
+        """
+        datasets: dict[str, list[Mean]] = {}
+        for dataset, mean in means:
+            datasets.setdefault(dataset, []).append(mean)
         parts = []
-        for settings in datasets:
+        for settings in datasets.values():
             value, error = np.mean([(one.value, math.sqrt(one.variance)) for one in settings], axis=0) / len(datasets)
             parts.append(cls(float(value), float(error) ** 2, min(one.freedom for one in settings)))
         return _summed(parts)
