@@ -93,7 +93,8 @@ class Regimes:
         if not (compared or controls):
             raise FsqsError(
                 "A gain needs an inductive head and another head, on the same episodes and encoder. "
-                "Add some, as in --heads logistic,recenter+logistic,tim."
+                "Add some, as in --heads logistic,recenter+logistic,tim. "
+                "Behind transductive batch norm no head is inductive, so give such a model --batch-norm conventional."
             )
         self.heads = head_names(compared or controls)
         self.controls = head_names(controls)

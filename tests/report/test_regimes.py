@@ -86,7 +86,7 @@ def test_every_format_has_it(cli):
 
 def test_without_a_control_it_says_how_to_get_one_and_without_a_baseline_it_refuses():
     assert "behind recenter+" in fsqs.Results(scored(heads=["proto", "tp"])).report(by="regime")
-    with pytest.raises(fsqs.FsqsError, match="needs an inductive head"):
+    with pytest.raises(fsqs.FsqsError, match="needs an inductive head.*--batch-norm conventional"):
         fsqs.Results(scored(heads=["tim", "tp"])).regimes()
 
 
