@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsqs.data.class_names import with_name_vectors
-from fsqs.data.datasets import open_dataset, parse_dataset
+from fsqs.data.datasets import open_dataset, parse_dataset, refuse_overruled
 from fsqs.data.pool import Pool
 from fsqs.data.vectors import vector_pool
 from fsqs.encoding import embedding
@@ -154,6 +154,7 @@ def load_dataset(name: str | Path, *, data_dir: str | Path | None = None, seed: 
         seed: Seeds the sample that `per_class` takes, and any corruptions.
         **settings: The dataset's settings, such as `split`, `per_class` and `label_column`.
     """
+    refuse_overruled([name], settings)
     return open_dataset(parse_dataset(str(name), Path(data_dir) if data_dir else None, seed, settings))
 
 

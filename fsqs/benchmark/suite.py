@@ -11,7 +11,7 @@ from typing import Any
 from fsqs.benchmark.grid import PROTOCOL_KEYS, VERSION, Grid, Suite, given, validated
 from fsqs.benchmark.head_list import head_specs
 from fsqs.benchmark.request import Request
-from fsqs.data.datasets import DATASET_SETTINGS, located, parse_dataset, track_of
+from fsqs.data.datasets import DATASET_SETTINGS, located, parse_dataset, refuse_overruled, track_of
 from fsqs.data.pool import Pool
 from fsqs.encoding.encoder import Encoder
 from fsqs.encoding.prefixes import with_own_prefix
@@ -51,6 +51,7 @@ def _grid_requests(keys: Mapping[str, Any], data_dir: Path | None, device: str) 
     grid = {"heads": DEFAULT_HEADS, **given(validated(Grid, keys))}
     if "datasets" not in grid:
         raise FsqsError('Name a suite or some datasets. To try things out: fsqs.run(datasets="sample")')
+    refuse_overruled(grid["datasets"], grid)
     return list(_Expander(None, data_dir, device).expand(grid, {}))
 
 
@@ -79,8 +80,17 @@ def _suite_requests(
         for key in ("datasets", "heads"):
             if key not in grid:
                 raise FsqsError(f"{path}: {where.get(key, key)}: this key is required.")
+        with _blaming(path, where.get("datasets", "datasets")):
+            grid["datasets"] = [_overridden(dataset, replaced) for dataset in grid["datasets"]]
         requests += expander.expand(grid, where)
     return _without(requests, skipped)
+
+
+def _overridden(dataset: Any, flags: Mapping[str, Any]) -> Any:
+    """A flag overrides the file, also in a dataset's brackets."""
+    own = parse_name(dataset)[1] if isinstance(dataset, str) else {}
+    changed = {key: flags[key] for key in own if key in flags}
+    return with_settings(dataset, changed) if changed else dataset
 
 
 def _without(requests: list[Request], skipped: Sequence[str]) -> list[Request]:

@@ -1,6 +1,6 @@
 """From a dataset's name to its pool, through whichever track offers it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -37,6 +37,14 @@ def parse_dataset(text: str, folder: Path | None, seed: int, settings: Mapping[s
     merged = {key: value for key, value in settings.items() if value is not None} | bracketed
     checked(Seed, seed, "seed")
     return build(DataRequest, source, merged, source=source, data_dir=data_dir(folder), seed=seed)
+
+
+def refuse_overruled(datasets: Sequence[object], settings: Mapping[str, Any]) -> None:
+    """Refuse a setting that would reach no dataset, because each has another value in its brackets."""
+    bracketed = [parse_name(one)[1] if isinstance(one, str) else {} for one in datasets]
+    for key, value in settings.items():
+        if value is not None and all(key in own and own[key] != value for own in bracketed):
+            raise FsqsError(f"--{key.replace('_', '-')} {value} is at odds with {datasets[0]}. Give only one of them.")
 
 
 def located(request: DataRequest) -> DataRequest:

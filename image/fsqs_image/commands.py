@@ -32,13 +32,14 @@ def train(
     **flags: Any,
 ) -> None:
     """Train an image backbone, for `fsqs run --encoder FOLDER`."""
-    from fsqs.data.datasets import parse_dataset
+    from fsqs.data.datasets import parse_dataset, refuse_overruled
     from fsqs_image.models import checkpoint
     from fsqs_image.training.folder import ModelFolder
     from fsqs_image.training.plan import plan_training
 
     settings = training_settings("the training", o.among(flags, _SETTINGS))
     request = parse_dataset(o.only(dataset, "--dataset"), data_dir, seed, o.among(flags, _OF_DATASETS))
+    refuse_overruled(dataset, flags)
     hardware = Hardware(**o.among(flags, o.FLAGS["hardware"]))
     hardware.torch_device()
     training = plan_training(request, settings, o.protocol_of(o.among(flags, _SHAPE)), hardware)

@@ -64,3 +64,11 @@ def test_draw_train_and_run_take_the_flag(cli, data_dir, monkeypatch):
 )
 def test_other_numbers_and_datasets_are_refused(cli, npz, given, message):
     assert message in cli(f"run --dataset {given}", status=1).err
+
+
+@pytest.mark.parametrize(
+    "command", ["run", "train --out model", "draw --out a.png", "embed --encoder pixels --out a.npz"]
+)
+def test_a_flag_that_the_brackets_contradict_is_refused(cli, command):
+    error = cli(f"{command} --dataset cifar100-c(corruptions=2) --corruptions 4", status=1).err
+    assert "--corruptions 4 is at odds with cifar100-c(corruptions=2)" in error

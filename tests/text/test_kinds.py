@@ -73,3 +73,15 @@ def test_flags_replace_a_suites_keys(npz, cli):
     cli("run mine.toml --heads proto --labelled none --shots 2 --out run")
     [line] = fsqs.Results.load("run").summary().to_dict("records")
     assert (line["head"], line["labelled"], line["shots"], line["queries"]) == ("proto", None, 2, 38)
+
+
+def test_flags_replace_the_settings_in_a_suites_brackets(npz):
+    Path("mine.toml").write_text('datasets = ["blobs.npz", "blobs.npz(per_class=9)"]\nheads = "tp"\nper_class = 7')
+    assert [one.data.per_class for one in requests_of(Path("mine.toml"))] == [7, 9]
+    assert [one.data.per_class for one in requests_of(Path("mine.toml"), per_class=8)] == [8, 8]
+
+
+def test_brackets_beside_a_flag_make_an_exception_for_one_dataset(npz):
+    requests = requests_of(None, datasets=["blobs.npz", "blobs.npz(per_class=9)"], per_class=8)
+    assert [one.data.per_class for one in requests] == [8, 9]
+    assert requests_of(None, datasets="blobs.npz(per_class=9)", per_class=9)[0].data.per_class == 9
